@@ -1,0 +1,141 @@
+"""Rules that say when the model is confident, in a form that a person can check and a database can store."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from typing import Any, Literal, NamedTuple
+
+from discovery.core.items import (
+    Item,
+    WordInSentence,
+    category_of,
+    fold,
+    number_of,
+    terms_of,
+    text_of,
+    word_spans,
+)
+
+NO_RULE = -1
+SHOWN_EXCLUSIONS = 3
+
+
+@dataclass(frozen=True)
+class Condition:
+    """One test, or with `negated` its exact opposite.
+
+    `has`: the text or sentence has the word `value`. `word_is`: the word in question is `value`.
+    `equals`: `column` holds the category `value`. `above`: `column` holds a number above `value`.
+    """
+
+    test: Literal["has", "word_is", "equals", "above"]
+    value: str | float
+    column: str = ""
+    negated: bool = False
+
+    def opposite(self) -> "Condition":
+        return replace(self, negated=not self.negated)
+
+    def holds(self, item: Item, terms: set[str] | None = None) -> bool:
+        """Pass `terms_of(item)` to split a long text once for many conditions."""
+        if self.test == "has":
+            passed = self.value in (terms_of(item) if terms is None else terms)
+        elif self.test == "word_is":
+            passed = isinstance(item, WordInSentence) and fold(item.word) == self.value
+        else:
+            cell = item.get(self.column) if isinstance(item, Mapping) else None
+            if self.test == "equals":
+                passed = category_of(cell) == self.value
+            else:
+                number = number_of(cell)
+                passed = number is not None and number > float(self.value)
+        return passed != self.negated
+
+    def describe(self) -> str:
+        if self.test == "has":
+            return f"{'does not have' if self.negated else 'has'} “{self.value}”"
+        if self.test == "above":
+            return f"{self.column} is {'at most' if self.negated else 'above'} {float(self.value):.12g}"
+        subject = "the word" if self.test == "word_is" else self.column
+        value = f"“{self.value}”" if self.value else "empty"
+        return f"{subject} {'is not' if self.negated else 'is'} {value}"
+
+
+class Tick(NamedTuple):
+    condition: Condition
+    met: bool
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A path through a decision tree. An item is covered when all `conditions` and `exclusions` hold.
+
+    `conditions` are the few things that an item must have. `exclusions` are the branches not taken, which keep
+    rules disjoint; there can be dozens, so they are ordered by how much precision each one buys.
+    `precision` is the share of covered items that are candidates, `coverage` the share of all candidates that
+    are covered, and `candidates` their number.
+    """
+
+    conditions: tuple[Condition, ...]
+    exclusions: tuple[Condition, ...] = ()
+    precision: float = 0.0
+    coverage: float = 0.0
+    candidates: int = 0
+
+    def check(self, item: Item) -> list[Tick]:
+        """Every condition and exclusion, with whether `item` meets it."""
+        terms = terms_of(item)
+        return [Tick(part, part.holds(item, terms)) for part in self.conditions + self.exclusions]
+
+    def covers(self, item: Item) -> bool:
+        return all(tick.met for tick in self.check(item))
+
+    def ticks(self, item: Item) -> list[Tick]:
+        """The short list for a worker: the conditions, the first exclusions, and any other that is broken.
+
+        The original meets every exclusion, so the rest need no attention until an edit runs into one.
+        """
+        always_shown = len(self.conditions) + SHOWN_EXCLUSIONS
+        return [tick for place, tick in enumerate(self.check(item)) if place < always_shown or not tick.met]
+
+    def marks(self, item: Item) -> list[tuple[int, int]]:
+        """Offsets in `text_of(item)` of the words that the rule asks for, to mark in a long text."""
+        wanted = {str(part.value) for part in self.conditions if part.test in ("has", "word_is")}
+        return word_spans(text_of(item), wanted)
+
+    def name(self) -> str:
+        """The conditions alone, such as `has “free” and has “call”`."""
+        return _listed([part.describe() for part in self.conditions]) or "none of the other rules' conditions"
+
+    def describe(self) -> str:
+        """A phrase such as `has “free”, does not have “lunch” and avoids 12 other words`."""
+        phrases = [part.describe() for part in self.conditions + self.exclusions[:SHOWN_EXCLUSIONS]]
+        if hidden := self.exclusions[SHOWN_EXCLUSIONS:]:
+            noun = "case" if hidden[0].column else "word"
+            phrases.append(f"avoids {len(hidden)} other {noun}{'s' if len(hidden) > 1 else ''}")
+        return _listed(phrases)
+
+    def to_json(self) -> dict[str, Any]:
+        return asdict(self) | {
+            "conditions": [asdict(part) for part in self.conditions],
+            "exclusions": [asdict(part) for part in self.exclusions],
+        }
+
+    @classmethod
+    def from_json(cls, stored: Mapping[str, Any]) -> "Rule":
+        parts = {
+            key: tuple(Condition(**part) for part in stored[key]) for key in ("conditions", "exclusions")
+        }
+        return cls(**{**stored, **parts})
+
+
+def rule_for(item: Item, rules: Sequence[Rule]) -> int:
+    """The index of the one rule that covers `item`, or `NO_RULE`."""
+    terms = terms_of(item)
+    for index, rule in enumerate(rules):
+        if all(part.holds(item, terms) for part in rule.conditions + rule.exclusions):
+            return index
+    return NO_RULE
+
+
+def _listed(phrases: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))

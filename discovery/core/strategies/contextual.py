@@ -1,0 +1,99 @@
+"""Thompson sampling on a Bayesian logistic model of "this candidate is an error"."""
+
+import numpy as np
+
+from discovery.core.pool import History, Outcome, Pool
+from discovery.core.rules import NO_RULE
+from discovery.core.similarity import closeness, highest
+
+# Prior standard deviations of the weights, in log-odds.
+INTERCEPT_SPREAD = 2.0
+OPINION_SPREAD = 0.5
+EMBEDDING_SPREAD = 1.5
+RULE_SPREAD = 0.4
+# Before any vote, the second opinions together count for this much.
+OPINION_WEIGHT = 1.5
+# A full posterior draw explores more than a few hundred steps can repay.
+TEMPERATURE = 0.25
+# The discount grows from nothing at this cosine with a finding to REPEAT_PENALTY for a copy of it.
+NEAR = 0.7
+REPEAT_PENALTY = 0.9
+SHORTLIST = 256
+NEWTON_STEPS = 25
+
+
+def pick(pool: Pool, history: History, available: np.ndarray, rng: np.random.Generator) -> int:
+    """The largest P(error) × novelty under one draw of the weights w, where
+
+    logit P(error) = logit(1 − confidence) + w · (1, second opinions, embedding, rule).
+    """
+    rule_count = int(pool.rule.max()) - NO_RULE + 1
+    prior_mean, prior_spread = _prior(pool, rule_count)
+    seen = history.settled
+    design = np.column_stack(
+        [np.ones(len(seen)), pool.features[seen], pool.embedding[seen], np.eye(rule_count)[pool.rule[seen]]]
+    )
+    is_error = history.outcomes[history.outcomes != Outcome.PENDING] == Outcome.ERROR
+    offset = _doubt(pool.confidence)
+    mode, precision = fit_posterior(design, offset[seen], is_error, prior_mean, prior_spread)
+    noise = np.linalg.solve(np.linalg.cholesky(precision).T, rng.standard_normal(len(mode)))
+    draw = (mode + TEMPERATURE * noise).astype(np.float32)
+
+    intercept, opinions, directions, rules = np.split(draw, [1, 1 + pool.features.shape[1], -rule_count])
+    log_odds = offset + intercept + pool.features @ opinions + pool.embedding @ directions + rules[pool.rule]
+    shortlist = available[highest(log_odds[available], SHORTLIST)]
+    return int(shortlist[(_sigmoid(log_odds[shortlist]) * _novelty(pool, history, shortlist)).argmax()])
+
+
+def fit_posterior(
+    design: np.ndarray,
+    offset: np.ndarray,
+    is_error: np.ndarray,
+    prior_mean: np.ndarray,
+    prior_spread: np.ndarray,
+) -> tuple[np.ndarray, np.ndarray]:
+    """Laplace's approximation: the posterior's mode, and its precision diag(σ⁻²) + Xᵀ diag(p (1 − p)) X."""
+
+    def loss(weights: np.ndarray) -> float:
+        log_odds = offset + design @ weights
+        misfit = np.logaddexp(0, np.where(is_error, -log_odds, log_odds)).sum()
+        return float(misfit + (((weights - prior_mean) / prior_spread) ** 2).sum() / 2)
+
+    weights = prior_mean
+    for _ in range(NEWTON_STEPS):
+        chance = _sigmoid(offset + design @ weights)
+        scaled = design * np.sqrt(chance * (1 - chance))[:, None]
+        precision = scaled.T @ scaled + np.diag(prior_spread**-2.0)
+        gradient = design.T @ (chance - is_error) + (weights - prior_mean) / prior_spread**2
+        step = np.linalg.solve(precision, gradient)
+        if gradient @ step < 1e-3:
+            break
+        # Newton's step overshoots when the model was very sure and wrong, which is what a hunt looks for.
+        before = loss(weights)
+        while loss(weights - step) > before:
+            step = step / 2
+        weights = weights - step
+    return weights, precision
+
+
+def _prior(pool: Pool, rule_count: int) -> tuple[np.ndarray, np.ndarray]:
+    sizes = [1, pool.features.shape[1], pool.embedding.shape[1], rule_count]
+    means = [0.0, OPINION_WEIGHT / max(sizes[1], 1), 0.0, 0.0]
+    spreads = [INTERCEPT_SPREAD, OPINION_SPREAD, EMBEDDING_SPREAD, RULE_SPREAD]
+    return np.repeat(means, sizes), np.repeat(spreads, sizes)
+
+
+def _novelty(pool: Pool, history: History, shortlist: np.ndarray) -> np.ndarray:
+    # A pending item may yet become a finding, so its copies wait too.
+    found = pool.embedding[np.concatenate([history.errors, history.pending])]
+    overlap = (closeness(pool.embedding[shortlist], found) - NEAR) / (1 - NEAR)
+    return 1 - REPEAT_PENALTY * overlap.clip(0, 1)
+
+
+def _doubt(confidence: np.ndarray) -> np.ndarray:
+    bounded = confidence.clip(1e-4, 1 - 1e-4)
+    return np.log((1 - bounded) / bounded)
+
+
+def _sigmoid(log_odds: np.ndarray) -> np.ndarray:
+    return np.exp(-np.logaddexp(0, -log_odds))

@@ -1,0 +1,126 @@
+"""Learn disjoint rules that separate a hunt's candidates from the rest of the pool (Vandenhof 2019)."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+from sklearn.tree import DecisionTreeClassifier
+
+from discovery.core.features import Features
+from discovery.core.rules import NO_RULE, Condition, Rule
+
+MAX_RULES = 40
+MAX_CONDITIONS = 3
+MIN_SUPPORT = 5
+PRECISE_ENOUGH = 0.8
+MAX_EXCLUSIONS = 60
+
+
+class Leaf(NamedTuple):
+    """The rows that reach a node, and the features that were present and absent on the way."""
+
+    rows: np.ndarray
+    present: tuple[int, ...] = ()
+    absent: tuple[int, ...] = ()
+
+
+def wilson_lower_bound(hits: np.ndarray, trials: np.ndarray, z: float = 1.96) -> np.ndarray:
+    """(k + z²/2 − z √(k (n − k) / n + z²/4)) / (n + z²), for k hits in n trials (Wilson's score interval)."""
+    spread = np.sqrt(hits * (trials - hits) / np.maximum(trials, 1) + z**2 / 4)
+    return (hits + z**2 / 2 - z * spread) / (trials + z**2)
+
+
+def learn_rules(
+    features: Features, is_candidate: np.ndarray, max_rules: int = MAX_RULES
+) -> tuple[list[Rule], np.ndarray]:
+    """Our tree's rules, and each item's rule index or `NO_RULE`.
+
+    A node splits on the feature whose "present" side has the highest lower confidence bound on its share of
+    candidates, provided that the bound is above the node's own share.
+    """
+    leaves = _grow(features.matrix, is_candidate, Leaf(np.arange(len(is_candidate))))
+    return _as_rules(features, is_candidate, leaves, max_rules)
+
+
+def gini_rules(
+    features: Features, is_candidate: np.ndarray, rng: np.random.Generator, max_rules: int = MAX_RULES
+) -> tuple[list[Rule], np.ndarray]:
+    """The same from scikit-learn's Gini tree, for comparison."""
+    model = DecisionTreeClassifier(
+        min_samples_leaf=MIN_SUPPORT, max_leaf_nodes=2 * max_rules, random_state=int(rng.integers(2**31))
+    )
+    tree = model.fit(features.matrix, is_candidate).tree_
+    node_of = model.apply(features.matrix)
+
+    def walk(node: int, present: tuple[int, ...], absent: tuple[int, ...]) -> Iterator[Leaf]:
+        if tree.children_left[node] < 0:
+            yield Leaf(np.flatnonzero(node_of == node), present, absent)
+            return
+        feature = int(tree.feature[node])
+        yield from walk(tree.children_right[node], (*present, feature), absent)
+        yield from walk(tree.children_left[node], present, (*absent, feature))
+
+    return _as_rules(features, is_candidate, walk(0, (), ()), max_rules)
+
+
+def _grow(matrix: sparse.csr_array, is_candidate: np.ndarray, node: Leaf) -> Iterator[Leaf]:
+    """Leaves, the present side first. The loop walks down the absent side."""
+    while len(node.present) < MAX_CONDITIONS and len(node.absent) < MAX_EXCLUSIONS:
+        if node.present and is_candidate[node.rows].mean() >= PRECISE_ENOUGH:
+            break
+        block = matrix[node.rows]
+        feature = _best_split(block, is_candidate[node.rows])
+        if feature is None:
+            break
+        has = block[:, [feature]].toarray().ravel() > 0
+        yield from _grow(matrix, is_candidate, Leaf(node.rows[has], (*node.present, feature), node.absent))
+        node = Leaf(node.rows[~has], node.present, (*node.absent, feature))
+    yield node
+
+
+def _best_split(block: sparse.csr_array, is_candidate: np.ndarray) -> int | None:
+    trials, hits = np.ones(len(is_candidate)) @ block, is_candidate.astype(float) @ block
+    bounds = np.where(hits >= MIN_SUPPORT, wilson_lower_bound(hits, trials), 0.0)
+    return int(bounds.argmax()) if bounds.max(initial=0.0) > is_candidate.mean() else None
+
+
+def _as_rules(
+    features: Features, is_candidate: np.ndarray, leaves: Iterator[Leaf], max_rules: int
+) -> tuple[list[Rule], np.ndarray]:
+    def is_rule(leaf: Leaf) -> bool:
+        hits = is_candidate[leaf.rows]
+        return bool(leaf.present or leaf.absent) and hits.sum() >= MIN_SUPPORT and hits.mean() > 0.5
+
+    kept = sorted(islice(filter(is_rule, leaves), max_rules), key=lambda leaf: -is_candidate[leaf.rows].sum())
+    rule_of = np.full(len(is_candidate), NO_RULE)
+    for index, leaf in enumerate(kept):
+        rule_of[leaf.rows] = index
+    return [_rule(features, is_candidate, leaf) for leaf in kept], rule_of
+
+
+def _rule(features: Features, is_candidate: np.ndarray, leaf: Leaf) -> Rule:
+    # The exclusions worth showing are those that keep out the most non-candidates.
+    meets_conditions = features.matrix[:, list(leaf.present)].sum(axis=1) == len(leaf.present)
+    kept_out = (meets_conditions & ~is_candidate).astype(float) @ features.matrix
+    absent = sorted(leaf.absent, key=lambda feature: -kept_out[feature])
+    conditions = [features.conditions[feature] for feature in leaf.present]
+    exclusions = [features.conditions[feature].opposite() for feature in absent]
+
+    def needed(parts: list[Condition]) -> tuple[Condition, ...]:
+        return tuple(p for p in parts if not any(_implies(other, p) for other in conditions + exclusions))
+
+    hits = int(is_candidate[leaf.rows].sum())
+    return Rule(
+        needed(conditions), needed(exclusions), hits / len(leaf.rows), hits / int(is_candidate.sum()), hits
+    )
+
+
+def _implies(strong: Condition, weak: Condition) -> bool:
+    """Whether `weak` goes without saying, as "age is above 30" does after "age is above 40"."""
+    if strong == weak or (strong.test, strong.column) != (weak.test, weak.column) or strong.test == "has":
+        return False
+    if strong.test != "above":
+        return weak.negated and not strong.negated
+    return strong.negated == weak.negated and (float(strong.value) < float(weak.value)) == strong.negated
