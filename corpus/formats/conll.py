@@ -1,0 +1,178 @@
+"""A word a line with its tag last, and a blank line between sentences."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from corpus.formats import names, values
+from corpus.formats.columns import chosen_column
+from corpus.formats.reading import Oddities, Reading
+from corpus.formats.records import SOURCES, Record, place_words
+from corpus.formats.textfile import TextFile, quoted
+
+UNDECIDED = "_"
+LONGEST_SENTENCE = 1_000_000
+# The first line of our own exports, whose words need no unescaping.
+OWN_HEADINGS = {"words": "# leadline = word source label", "documents": "# leadline = word"}
+_COMMENT = re.compile(r"# ?([\w. ]{1,40}?) = ?(.*)", re.DOTALL)
+_ESCAPED_QUOTE = re.compile(r'(?<!\\)\\+"')
+_SPREADSHEET_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
+_BREAKS = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
+
+
+def blocks(file: TextFile) -> Iterator[list[tuple[int, str]]]:
+    """Runs of numbered lines between blank ones."""
+    block: list[tuple[int, str]] = []
+    previous = ""
+    for number, line in file.lines():
+        if line.strip():
+            block.append((number, line.rstrip("\r\n").lstrip("\ufeff") or "\ufeff"))
+            if len(block) > LONGEST_SENTENCE:
+                raise file.refusal(
+                    number, f"{LONGEST_SENTENCE:,} lines passed with no blank line; see --format"
+                )
+        elif block and not (line == "\r\n" and previous.endswith("\r")):  # CRLF converted twice is one end
+            yield block
+            block = []
+        previous = line
+    if block:
+        yield block
+
+
+def word_rows(lines: Sequence[str]) -> tuple[bool, list[list[str]]]:
+    """Whether tabs separate the cells, and the cells of the lines that cannot be comments."""
+    lines = [line for line in lines if line.strip() and not line.startswith(("#", "-DOCSTART-"))]
+    tabbed = 2 * sum("\t" in line.strip() for line in lines) > len(lines)
+    return tabbed, [_cells(line, tabbed) for line in lines]
+
+
+def _cells(line: str, tabbed: bool) -> list[str]:
+    if tabbed and "\t" in line:
+        return [cell.strip() for cell in line.rstrip().split("\t")]
+    return re.split(r"[ \t]+", line.strip())
+
+
+class ConllReading(Reading):
+    format = "conll"
+
+    def _recognise(self) -> None:
+        first = next((line.strip() for line in self.file.head if line.strip()), "")
+        own_task = next((task for task, heading in OWN_HEADINGS.items() if heading == first), None)
+        self._is_own = own_task is not None
+        self.task = own_task or "words"
+        self._tabbed, rows = word_rows(self.file.head)
+        widths = Counter(map(len, rows)).most_common(1)
+        self._width = {"words": 3, "documents": 1}.get(own_task or "", widths[0][0] if widths else 2)
+        rows = [row for row in rows if len(row) == self._width]
+        self._tags = {row[-1] for row in rows}
+        self._escapes_quotes = not self._is_own and (self._width == 1 or self._tags <= {"c", "i", "NA"})
+        self.columns = [names.numbered(index) for index in range(self._width)]
+        counts_words = self._width > 2 and not self._is_own and all(row[0].isdigit() for row in rows)
+        self._word = self._index(self.options.text_column or ("2" if counts_words else "1"), "--text-column")
+        self.text_column = self.columns[self._word]
+        self._label = None
+        if self.options.label_column or (self.options.label_column is None and self._width > 1):
+            self._label = self._index(self.options.label_column or self.columns[-1], "--label-column")
+            self.label_column = self.columns[self._label]
+
+    def _index(self, choice: str, option: str) -> int:
+        return self.columns.index(chosen_column(self.file, self.columns, choice, option))
+
+    def _read(self, oddities: Oddities) -> Iterator[Record]:
+        for block in blocks(self.file):
+            comments: dict[str, str] = {}
+            rows = []
+            for number, line in block:
+                if self._is_comment(line):
+                    if match := _COMMENT.fullmatch(line):
+                        comments[match[1]] = match[2]
+                elif self._is_own or not line.startswith("-DOCSTART-"):
+                    rows.append(self._row(number, line, oddities))
+            if self._is_own:
+                comments.pop("leadline", None)
+            if rows or (self._is_own and "text" in comments):
+                yield self._record(block[0][0], comments, rows)
+
+    def _is_comment(self, line: str) -> bool:
+        """A line that starts with # is a word when it has a word's shape: "#" and hashtags are common."""
+        if not line.startswith("#"):
+            return False
+        if self._is_own:
+            return "\t" not in line
+        if self._tabbed and "\t" in line.strip():
+            return bool(_COMMENT.match(line))
+        cells = line.split()
+        if len(cells) != self._width or _COMMENT.match(line):
+            return True
+        return self._width > 1 and not (cells[-1] in self._tags or values.is_tag(cells[-1]))
+
+    def _row(self, number: int, line: str, oddities: Oddities) -> list[str]:
+        cells = line.split("\t")[: self._width] if self._is_own else _cells(line, self._tabbed)
+        if len(cells) == 1 < self._width and self._word == 0:
+            oddities.add(number, "had a word with no tag, which was left unlabelled")
+            cells += [UNDECIDED] * (self._width - 1)
+        if len(cells) != self._width:
+            cause = f"{quoted(line)} has {len(cells)} columns where other lines have {self._width}"
+            raise self.file.refusal(number, f"{cause}; if the file is not a word a line, use --format")
+        if not cells[self._word]:
+            raise self.file.refusal(number, f"the word is missing from {quoted(line)}")
+        return cells if self._is_own else self._unescaped(cells)
+
+    def _unescaped(self, cells: list[str]) -> list[str]:
+        word = cells[self._word]
+        if '"' in word:
+            # A spreadsheet quotes a cell that holds a quote or a comma, or else every cell.
+            match = _SPREADSHEET_QUOTED.fullmatch(word) if self._tabbed else None
+            if match and (cells[-1].startswith('"') or '"' in match[1] or "," in match[1]):
+                cells = [
+                    cell[1:-1].replace('""', '"') if _SPREADSHEET_QUOTED.fullmatch(cell) else cell
+                    for cell in cells
+                ]
+            if self._escapes_quotes:
+                cells[self._word] = _ESCAPED_QUOTE.sub('"', cells[self._word])
+        return cells
+
+    def _record(self, line: int, comments: dict[str, str], rows: list[list[str]]) -> Record:
+        text, offsets = place_words([row[self._word] for row in rows], comments.get("text"))
+        if text == comments.get("text"):
+            del comments["text"]
+        identifier = (comments.pop("id", "") or comments.pop("sent_id", "")).strip() or None
+        record = Record(text, identifier, comments, line)
+        if self.task == "documents":
+            label, source = comments.pop("label", "").strip(), comments.pop("source", "").strip()
+            if label and self.options.label_column != "":
+                record.label, record.source = label, source if source in SOURCES else None
+            return record
+        record.offsets = offsets
+        if self._label is not None:
+            sources = [row[1] if self._is_own and row[1] in SOURCES else None for row in rows]
+            tags = [row[self._label].strip() for row in rows]
+            record.labels = [
+                None if not tag or (tag == UNDECIDED and not source) else tag
+                for tag, source in zip(tags, sources, strict=True)
+            ]
+            record.sources = sources if self._is_own else None
+        return record
+
+
+def write_conll(task: str, records: Iterable[Record]) -> Iterator[str]:
+    heading = [OWN_HEADINGS[task]]
+    for record in records:
+        comments = {"id": record.id, "text": record.text}
+        if task == "words":
+            rows = [
+                "\t".join(map(_one_line, (word, source or UNDECIDED, label or UNDECIDED)))
+                for word, label, source in record.labelled_words()
+            ]
+        else:
+            comments |= {"label": record.label, "source": record.source}
+            # The tab tells a word that starts with # from a comment.
+            words = [_one_line(record.text[start:end]) for start, end in record.word_offsets()]
+            rows = [word + "\t" if word.startswith("#") else word for word in words]
+        lines = [f"# {key} = {_one_line(value)}" for key, value in comments.items() if value is not None]
+        yield "\n".join(heading + lines + rows) + "\n\n"
+        heading = []
+
+
+def _one_line(value: str) -> str:
+    return _BREAKS.sub(" ", value)

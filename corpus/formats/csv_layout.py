@@ -1,0 +1,108 @@
+"""What each column of a delimited file is for."""
+
+from collections.abc import Sequence
+
+from corpus.formats import columns, names, values
+from corpus.formats.csv_export import META_COLUMN
+from corpus.formats.grid import Grid
+from corpus.formats.records import SOURCES, ReadOptions
+from corpus.formats.textfile import quoted
+
+
+class Layout:
+    """Each attribute named for a role holds that column's name, or None."""
+
+    def __init__(self, grid: Grid, options: ReadOptions) -> None:
+        self._grid = grid
+        self.notes: list[str] = []
+        self.meta = names.find(grid.columns, [META_COLUMN])
+        self.text = self._chosen(options.text_column, "--text-column")
+        self.label = self._chosen(options.label_column, "--label-column")
+        if self.text and self.text == self.label:
+            raise grid.file.refusal(None, "--text-column and --label-column name the same column")
+        rest = columns.without(grid.sample, self.text, self.label, self.meta)
+        self.id = names.find(rest, names.ID)
+        self.prediction = names.find(rest, names.PREDICTION)
+        self.confidence = names.find(rest, names.CONFIDENCE) if self.prediction else None
+        self.source = names.find(rest, ["source"])
+        if self.source and not self.meta and not set(values.filled(rest[self.source])) <= set(SOURCES):
+            self.source = None
+        rest = columns.without(rest, self.id, self.prediction, self.confidence, self.source)
+        if options.label_column is None:
+            self.label = columns.label_by_name(rest)
+        self.has_words = self._find_words(rest)
+        if not self.has_words and not self.text:
+            rest = columns.without(rest, self.label)
+            self.text = columns.text_by_name(rest) or columns.text_by_values(grid.file, grid.first_line, rest)
+            if not self.text and len(grid.columns) == 1:
+                self.text = grid.columns[0]
+        if options.label_column is None and not self.label:
+            self._guess_label(columns.without(rest, self.text, self.id))
+        if not self.label:
+            self.source = None
+        self._refuse_twins(options)
+
+    def _chosen(self, choice: str | None, option: str) -> str | None:
+        return columns.chosen_column(self._grid.file, self._grid.columns, choice, option) if choice else None
+
+    def _find_words(self, rest: columns.Sample) -> bool:
+        """Whether a row is a word. If so, settle the columns of the word and of its sentence's id."""
+        grid = self._grid
+        sample = grid.sample
+        named = names.find(sample, names.WORD)
+        if self.meta:
+            self.text = named or self.text
+            return named is not None
+        sentence = names.find(rest, names.SENTENCE_ID)
+        if grid.header:
+            word = self.text or named or names.find(rest, ["text"])
+        else:
+            # With no header, a leading column of numbers counts the sentences.
+            counted = len(sample) > 2 and values.are_numbers(sample[grid.columns[0]])
+            sentence = grid.columns[0] if counted and values.are_categories(sample[grid.columns[0]]) else None
+            word = self.text or next(iter(grid.columns[counted:]), None)
+        if word is None or not all_single_words(sample[word]):
+            return False
+        tagged = values.are_word_tags(sample[self.label or grid.columns[-1]])
+        if not sentence and self.id and values.are_categories(sample[self.id]):
+            sentence = self.id
+        has_breaks = 0 < 2 * grid.blank_rows < len(grid.body) and (word == named or len(sample) == 2)
+        others_are_words = all(all_single_words(cells) for cells in columns.without(rest, sentence).values())
+        if not (tagged or (sentence and word == named) or (has_breaks and others_are_words)):
+            return False
+        self.text, self.id = word, sentence
+        self.prediction = self.confidence = None
+        return True
+
+    def _guess_label(self, rest: columns.Sample) -> None:
+        grid = self._grid
+        candidates = columns.label_candidates(rest, has_names=bool(grid.header))
+        if self.has_words or not self.text:  # tags come last, and so does a table's outcome
+            last = grid.columns[-1]
+            self.label = last if last in candidates or (self.has_words and last in rest) else None
+        elif len(candidates) == 1:
+            self.label = candidates[0]
+        elif candidates and not grid.header:
+            cause = f"the label could be in {columns.listed(candidates)}; choose one with --label-column"
+            raise grid.file.refusal(grid.first_line, cause)
+        if self.label and len(grid.columns) > 2:
+            self.notes.append(f"{quoted(self.label)} was taken as the label; --label-column says otherwise")
+        elif candidates and not self.label:
+            self.notes.append(
+                f"if one of {columns.listed(candidates)} holds labels, name it with --label-column"
+            )
+
+    def _refuse_twins(self, options: ReadOptions) -> None:
+        header = [names.plain(cell) for cell in self._grid.header or ()]
+        for column, choice, option in (
+            (self.text, options.text_column, "--text-column"),
+            (self.label, options.label_column, "--label-column"),
+        ):
+            if column and not choice and header.count(names.plain(column)) > 1:
+                cause = f"two columns are called {quoted(column)}; give the right one's number to {option}"
+                raise self._grid.file.refusal(self._grid.first_line, cause)
+
+
+def all_single_words(cells: Sequence[str]) -> bool:
+    words = values.filled(cells)
+    return bool(words) and sum(" " in word or len(word) > 40 for word in words) <= 0.05 * len(words)

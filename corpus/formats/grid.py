@@ -1,0 +1,112 @@
+"""Where the table starts in a delimited file, and what its columns are called."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from corpus.formats import names, values
+from corpus.formats.dialect import TITLE_ROWS, Dialect, Row, headings_in, is_blank, usual_width
+from corpus.formats.records import ReadOptions
+from corpus.formats.textfile import TextFile
+
+_NAME = re.compile(r"[^\W\d][\w#/().:%-]*(?: [\w#/().:%-]+){0,3}(?<![.])")
+
+
+class Grid:
+    def __init__(self, file: TextFile, dialect: Dialect, options: ReadOptions) -> None:
+        self.file = file
+        self.dialect = dialect
+        head = dialect.head(file)
+        rows = [row for row in head if not is_blank(row[1])]
+        chosen = {names.plain(name) for name in (options.text_column, options.label_column) if name}
+        start = _known_header(rows, {name for name in chosen if not name.isdigit()})
+        self.has_known_header = start is not None
+        if start is None:
+            start = _first_full_row(rows)
+        self.titles = [line for line, _ in rows[:start]]
+        rows = rows[start:]
+        self.first_line = rows[0][0] if rows else 1
+        self.header = rows[0][1] if self.has_known_header or _starts_with_names(rows) else None
+        self.body = rows[1:] if self.header else rows
+        self.columns = _column_names(self.header, self.body)
+        self.sample = {
+            column: [cells[index] if index < len(cells) else "" for _, cells in self.body]
+            for index, column in enumerate(self.columns)
+        }
+        inside = range(self.body[0][0], self.body[-1][0]) if self.body else range(0)
+        self.blank_rows = sum(line in inside and is_blank(cells) for line, cells in head)
+
+    def rows(self) -> Iterator[Row]:
+        """The rows under the header, blank ones included."""
+        first = self.first_line + bool(self.header)
+        return (row for row in self.dialect.rows(self.file) if row[0] >= first)
+
+
+def _known_header(rows: Sequence[Row], chosen: set[str]) -> int | None:
+    """The row with the most well-known names, if only a title is above it."""
+    width, _ = usual_width(rows)
+    best, most = None, 0
+    full_rows = 0
+    for index, (_, cells) in enumerate(rows[:TITLE_ROWS]):
+        known = headings_in(cells) + sum(names.plain(cell) in chosen for cell in cells)
+        filled = len(values.filled(cells))
+        if known > most and (not full_rows or known > 1) and (known > 1 or _could_head(rows, index)):
+            best, most = index, known
+        full_rows += filled >= width
+    return best
+
+
+def _could_head(rows: Sequence[Row], index: int) -> bool:
+    """Whether a row with one well-known name is a header, and not a text labelled "question"."""
+    cells = rows[index][1]
+    below = [row for _, row in rows[index + 1 :] if row != cells]
+    return not any(
+        values.is_number(cell)
+        or cell.strip().endswith((".", "?", "!"))
+        or any(row[column : column + 1] == [cell] for row in below)
+        for column, cell in enumerate(cells)
+        if cell.strip()
+    )
+
+
+def _first_full_row(rows: Sequence[Row]) -> int:
+    width, _ = usual_width(rows)
+    for index, (_, cells) in enumerate(rows[:TITLE_ROWS]):
+        if len(values.filled(cells)) > 1 or len(cells) == width <= 2:
+            return index
+    return 0
+
+
+def _starts_with_names(rows: Sequence[Row]) -> bool:
+    """Whether the first row is unlike the rest: names above numbers, sentences or repeating values."""
+    if len(rows) < 2 or len(values.filled(rows[0][1])) < 2 or not _could_head(rows, 0):
+        return False
+    unlike = False
+    for index, cell in enumerate(rows[0][1]):
+        if not (name := cell.strip()):
+            continue
+        below = [cells[index] for _, cells in rows[1:] if index < len(cells)]
+        if not _NAME.fullmatch(name) or (values.is_tag(name) and values.are_word_tags(below)):
+            return False
+        length = values.mean_words(below)
+        if length >= 2 and len(name.split()) > 2:
+            return False
+        unlike |= values.are_numbers(below) or length >= 3 or values.are_categories(below)
+    return unlike
+
+
+def _column_names(header: list[str] | None, body: Sequence[Row]) -> list[str]:
+    """Names for the columns in use. Unnamed ones on the right count only if most rows fill them."""
+    given = [cell.strip() for cell in header or ()]
+    width = len(given) if header else usual_width(body)[0]
+    given += [""] * (width - len(given))
+    while len(given) > (1 if header else 2) and not given[-1]:
+        if 2 * sum(not is_blank(cells[len(given) - 1 : len(given)]) for _, cells in body) > len(body):
+            break
+        given.pop()
+    columns: dict[str, None] = {}
+    for index, name in enumerate(given):
+        name = name or names.numbered(index)
+        while name in columns:
+            name = f"{name} ({names.numbered(index)})"
+        columns[name] = None
+    return list(columns)

@@ -1,0 +1,71 @@
+"""What every reader yields and every writer takes."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from corpus.words import split_words
+
+SOURCES = ("human", "imported", "model")
+
+
+@dataclass
+class Record:
+    """One document. `offsets` is set only when the file gives words; `labels` and `sources` go with them."""
+
+    text: str
+    id: str | None = None
+    meta: dict[str, Any] = field(default_factory=dict)
+    line: int = 0
+    offsets: list[tuple[int, int]] | None = None
+    labels: list[str | None] | None = None
+    sources: list[str | None] | None = None
+    label: str | None = None
+    source: str | None = None
+    flagged: bool | None = None
+    prediction: str | None = None
+    confidence: float | None = None
+
+    def word_offsets(self) -> list[tuple[int, int]]:
+        return split_words(self.text) if self.offsets is None else self.offsets
+
+    def labelled_words(self) -> Iterator[tuple[str, str | None, str | None]]:
+        """Each word with its label and source, which are None where undecided."""
+        words = [self.text[start:end] for start, end in self.word_offsets()]
+        undecided = [None] * len(words)
+        return zip(words, self.labels or undecided, self.sources or undecided, strict=True)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """The user's corrections. None means "recognise it", and an empty `label_column` means no labels."""
+
+    format: str | None = None
+    text_column: str | None = None
+    label_column: str | None = None
+    encoding: str | None = None
+
+
+def find_words(text: str, words: Sequence[str]) -> list[tuple[int, int]] | None:
+    """Where the words lie in the text, or None if they do not all occur in order."""
+    offsets = []
+    end = 0
+    for word in words:
+        start = text.find(word, end)
+        if start < 0:
+            return None
+        end = start + len(word)
+        offsets.append((start, end))
+    return offsets
+
+
+def place_words(words: Sequence[str], text: str | None = None) -> tuple[str, list[tuple[int, int]]]:
+    """A text and its word offsets: the given text if it holds the words, else the words joined by spaces."""
+    if text is not None and (found := find_words(text, words)) is not None:
+        return text, found
+    offsets = []
+    start = 0
+    for word in words:
+        offsets.append((start, start + len(word)))
+        start += len(word) + 1
+    return " ".join(words), offsets

@@ -1,0 +1,63 @@
+"""What a column's values look like, and how single values are read."""
+
+import re
+from collections.abc import Sequence
+
+from corpus.formats.records import Record
+from corpus.formats.textfile import TextFile, quoted
+from corpus.tags import split_tag
+from corpus.words import split_words
+
+_NUMBER_OR_DATE = re.compile(r"[-+$€£]?\.?\d[\d.,:/ TZeE+-]*%?")
+
+
+def filled(values: Sequence[str]) -> list[str]:
+    return [value.strip() for value in values if value.strip()]
+
+
+def is_number(value: str) -> bool:
+    return bool(_NUMBER_OR_DATE.fullmatch(value.strip()))
+
+
+def is_tag(value: str) -> bool:
+    return value == "O" or bool(split_tag(value)[0])
+
+
+def are_numbers(values: Sequence[str]) -> bool:
+    values = filled(values)
+    return bool(values) and sum(map(is_number, values)) >= 0.9 * len(values)
+
+
+def are_word_tags(values: Sequence[str]) -> bool:
+    """Span tags, or the c and i of error detection: labels that only words have."""
+    values = filled(values)
+    return bool(values) and (sum(map(is_tag, values)) >= 0.8 * len(values) or set(values) <= {"c", "i"})
+
+
+def are_categories(values: Sequence[str]) -> bool:
+    """Short values that repeat."""
+    values = filled(values)
+    share = 0.8 if len(values) < 20 else 0.5
+    return bool(values) and len(set(values)) <= share * len(values) and max(map(len, values)) <= 60
+
+
+def mean_words(values: Sequence[str]) -> float:
+    """Words in the average value. A code or an address (Machine-op-inspct) counts as one."""
+    values = [value[:200] for value in filled(values)[:100] if not is_number(value)]
+    counts = [len(value.split() if value.isascii() else split_words(value)) for value in values]
+    return sum(counts) / len(counts) if counts else 0.0
+
+
+def set_prediction(file: TextFile, record: Record, prediction: str | None, confidence: str | None) -> None:
+    """Give a record an outside model's output, as the file spelt it."""
+    record.prediction = (prediction or "").strip() or None
+    if not (spelt := (confidence or "").strip()):
+        return
+    try:
+        # Between 0 and 1 a comma can only be a decimal comma.
+        number = float(spelt.removesuffix("%").replace(",", ".")) / (100 if spelt.endswith("%") else 1)
+    except ValueError:
+        number = -1.0
+    if not 0 <= number <= 1:
+        raise file.refusal(record.line, f"the confidence {quoted(spelt)} is not a number from 0 to 1")
+    record.confidence = number
