@@ -9,7 +9,7 @@ import numpy as np
 from scipy import sparse
 
 from discovery.core.items import Item, Row, WordInSentence, category_of, fold, number_of, terms_of
-from discovery.core.rules import Condition
+from discovery.core.rules import Condition, Test
 
 MAX_WORDS = 20_000
 MAX_CATEGORIES = 50
@@ -54,14 +54,13 @@ def _word_features(items: Sequence[Item]) -> Features:
         (np.ones(starts[-1], dtype=np.float32), np.concatenate(rows), starts),
         shape=(len(items), len(column_of)),
     )
-    return Features(
-        [Condition("has" if anywhere else "word_is", word) for anywhere, word in column_of], matrix
-    )
+    return Features([Condition(test, word) for test, word in column_of], matrix)
 
 
-def _word_keys(item: Item) -> list[tuple[bool, str]]:
-    keys = [(True, word) for word in terms_of(item)]
-    return [*keys, (False, fold(item.word))] if isinstance(item, WordInSentence) else keys
+def _word_keys(item: Item) -> list[tuple[Test, str]]:
+    if isinstance(item, WordInSentence):
+        return [("word_is", fold(item.word)), *(("sentence_has", word) for word in terms_of(item))]
+    return [("has", word) for word in terms_of(item)]
 
 
 def _column_features(rows: Sequence[Row]) -> Features:

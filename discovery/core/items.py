@@ -21,11 +21,12 @@ Item = str | WordInSentence | Row
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}"
 _LETTERS = rf"[^\W{_UNSPACED}]+"
 _WORD = regex.compile(rf"[{_UNSPACED}]|{_LETTERS}(?:['’]{_LETTERS})*")
+_INVISIBLE = regex.compile(r"\p{Cf}")
 
 
 def fold(text: str) -> str:
-    """The spelling in which words are compared: lower case, one Unicode form and one apostrophe."""
-    return unicodedata.normalize("NFKC", text).lower().replace("’", "'")
+    """The spelling in which words are compared: lower case, one Unicode form and nothing invisible."""
+    return unicodedata.normalize("NFKC", _INVISIBLE.sub("", text)).lower().replace("’", "'")
 
 
 def words_of(text: str) -> list[str]:

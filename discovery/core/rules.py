@@ -18,16 +18,20 @@ from discovery.core.items import (
 NO_RULE = -1
 SHOWN_EXCLUSIONS = 3
 
+Test = Literal["has", "word_is", "sentence_has", "equals", "above"]
+WORD_PRESENCE = ("has", "sentence_has")
+
 
 @dataclass(frozen=True)
 class Condition:
     """One test, or with `negated` its exact opposite.
 
-    `has`: the text or sentence has the word `value`. `word_is`: the word in question is `value`.
-    `equals`: `column` holds the category `value`. `above`: `column` holds a number above `value`.
+    `has`: the text has the word `value`.
+    `word_is`, `sentence_has`: the word in question is `value`, or its sentence has that word.
+    `equals`, `above`: `column` holds the category `value`, or a number above `value`.
     """
 
-    test: Literal["has", "word_is", "equals", "above"]
+    test: Test
     value: str | float
     column: str = ""
     negated: bool = False
@@ -37,7 +41,7 @@ class Condition:
 
     def holds(self, item: Item, terms: set[str] | None = None) -> bool:
         """Pass `terms_of(item)` to split a long text once for many conditions."""
-        if self.test == "has":
+        if self.test in WORD_PRESENCE:
             passed = self.value in (terms_of(item) if terms is None else terms)
         elif self.test == "word_is":
             passed = isinstance(item, WordInSentence) and fold(item.word) == self.value
@@ -51,8 +55,9 @@ class Condition:
         return passed != self.negated
 
     def describe(self) -> str:
-        if self.test == "has":
-            return f"{'does not have' if self.negated else 'has'} “{self.value}”"
+        if self.test in WORD_PRESENCE:
+            subject = "the sentence " if self.test == "sentence_has" else ""
+            return f"{subject}{'does not have' if self.negated else 'has'} “{self.value}”"
         if self.test == "above":
             return f"{self.column} is {'at most' if self.negated else 'above'} {float(self.value):.12g}"
         subject = "the word" if self.test == "word_is" else self.column
@@ -69,8 +74,8 @@ class Tick(NamedTuple):
 class Rule:
     """A path through a decision tree. An item is covered when all `conditions` and `exclusions` hold.
 
-    `conditions` are the few things that an item must have. `exclusions` are the branches not taken, which keep
-    rules disjoint; there can be dozens, so they are ordered by how much precision each one buys.
+    `conditions` are the few things that an item must have. `exclusions` are the branches not taken, which
+    keep rules disjoint; there can be dozens, so they are ordered by how much precision each one buys.
     `precision` is the share of covered items that are candidates, `coverage` the share of all candidates that
     are covered, and `candidates` their number.
     """
@@ -99,7 +104,7 @@ class Rule:
 
     def marks(self, item: Item) -> list[tuple[int, int]]:
         """Offsets in `text_of(item)` of the words that the rule asks for, to mark in a long text."""
-        wanted = {str(part.value) for part in self.conditions if part.test in ("has", "word_is")}
+        wanted = {str(part.value) for part in self.conditions if not part.column}
         return word_spans(text_of(item), wanted)
 
     def name(self) -> str:
@@ -107,12 +112,15 @@ class Rule:
         return _listed([part.describe() for part in self.conditions]) or "none of the other rules' conditions"
 
     def describe(self) -> str:
-        """A phrase such as `has “free”, does not have “lunch” and avoids 12 other words`."""
-        phrases = [part.describe() for part in self.conditions + self.exclusions[:SHOWN_EXCLUSIONS]]
-        if hidden := self.exclusions[SHOWN_EXCLUSIONS:]:
-            noun = "case" if hidden[0].column else "word"
-            phrases.append(f"avoids {len(hidden)} other {noun}{'s' if len(hidden) > 1 else ''}")
-        return _listed(phrases)
+        """A phrase such as `has “free” and does not have “lunch”, “mum”, “home” or 12 other words`."""
+        phrases = [part.describe() for part in self.conditions]
+        shown, hidden = self.exclusions[:SHOWN_EXCLUSIONS], len(self.exclusions[SHOWN_EXCLUSIONS:])
+        plural = "s" if hidden > 1 else ""
+        if shown and all(part.test == "has" for part in shown):
+            words = [f"“{part.value}”" for part in shown] + [f"{hidden} other word{plural}"] * bool(hidden)
+            return _listed([*phrases, f"does not have {_listed(words, 'or')}"])
+        phrases += [part.describe() for part in shown]
+        return _listed(phrases) + (f", with {hidden} more exception{plural}" if hidden else "")
 
     def to_json(self) -> dict[str, Any]:
         return asdict(self) | {
@@ -137,5 +145,5 @@ def rule_for(item: Item, rules: Sequence[Rule]) -> int:
     return NO_RULE
 
 
-def _listed(phrases: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))
+def _listed(phrases: list[str], last: str = "and") -> str:
+    return f" {last} ".join(filter(None, [", ".join(phrases[:-1]), *phrases[-1:]]))

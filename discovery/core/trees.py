@@ -9,7 +9,7 @@ from scipy import sparse
 from sklearn.tree import DecisionTreeClassifier
 
 from discovery.core.features import Features
-from discovery.core.rules import NO_RULE, Condition, Rule
+from discovery.core.rules import NO_RULE, WORD_PRESENCE, Condition, Rule
 
 MAX_RULES = 40
 MAX_CONDITIONS = 3
@@ -119,7 +119,8 @@ def _rule(features: Features, is_candidate: np.ndarray, leaf: Leaf) -> Rule:
 
 def _implies(strong: Condition, weak: Condition) -> bool:
     """Whether `weak` goes without saying, as "age is above 30" does after "age is above 40"."""
-    if strong == weak or (strong.test, strong.column) != (weak.test, weak.column) or strong.test == "has":
+    same_subject = (strong.test, strong.column) == (weak.test, weak.column)
+    if strong == weak or not same_subject or strong.test in WORD_PRESENCE:
         return False
     if strong.test != "above":
         return weak.negated and not strong.negated
