@@ -1,0 +1,159 @@
+"""A frozen pretrained encoder: text in, one vector a word or a document out."""
+
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from transformers import AutoModel, AutoTokenizer
+from transformers.utils import logging as transformers_logging
+
+from inference.core.data import Sentence, ranges, starts_of
+from inference.core.hardware import best_device, fast_dtype
+from inference.core.windows import Window, sorted_batches, split_into_windows
+from jobs.errors import Refusal
+
+LONGEST_WINDOW = 256  # attention is quadratic, and sentence encoders are trained on no more than this
+LONE_SURROGATE = re.compile("[\ud800-\udfff]")
+
+
+class Tokens(NamedTuple):
+    """One text's tokens, with the encoder's opening and closing markers at either end."""
+
+    vectors: torch.Tensor  # [tokens, width]
+    spans: np.ndarray  # [tokens without markers, 2] character offsets
+    n_opening: int
+
+    def of_words(self, offsets: Sequence[tuple[int, int]]) -> tuple[np.ndarray, np.ndarray]:
+        """The first token and the number of tokens that each word overlaps.
+
+        A word that the tokeniser drops, such as a control character, borrows the token that follows it.
+        """
+        words = np.asarray(offsets, dtype=np.int64).reshape(-1, 2)
+        first = np.searchsorted(self.spans[:, 1], words[:, 0], side="right")
+        stop = np.searchsorted(self.spans[:, 0], words[:, 1], side="left")
+        return np.minimum(first + self.n_opening, len(self.vectors) - 1), np.maximum(stop - first, 1)
+
+    def word_vectors(self, offsets: Sequence[tuple[int, int]]) -> torch.Tensor:
+        first, counts = self.of_words(offsets)
+        members, starts = torch.from_numpy(ranges(first, counts)), torch.from_numpy(starts_of(counts))
+        return torch.nn.functional.embedding_bag(members, self.vectors.float(), starts[:-1], mode="mean")
+
+    def document_vector(self) -> torch.Tensor:
+        return self.vectors.mean(dim=0, keepdim=True, dtype=torch.float32)
+
+
+class Encoder:
+    def __init__(self, tokenizer: Any, model: Any) -> None:
+        self.device = best_device()
+        self.model = model.to(self.device, fast_dtype(self.device.type)).eval()
+        self.tokenizer = tokenizer.backend_tokenizer
+        self.tokenizer.no_truncation()
+        self.tokenizer.no_padding()
+        self.tokenizer.encode_special_tokens = True  # a user's "[SEP]" is only text
+        self.padding = tokenizer.pad_token_id or 0
+
+        sample = self.tokenizer.encode("a")
+        body = np.flatnonzero(np.array(sample.special_tokens_mask) == 0)
+        self.opening, self.closing = sample.ids[: body[0]], sample.ids[body[-1] + 1 :]
+        # RoBERTa reserves two of its positions.
+        positions = getattr(model.config, "max_position_embeddings", LONGEST_WINDOW + 2) - 2
+        self.window = min(LONGEST_WINDOW, positions) - len(self.opening) - len(self.closing)
+
+        # The last layer is specialised for pretraining, so words also get one from further down.
+        last = model.config.num_hidden_layers
+        self.layers = {"words": [round(last * 2 / 3), last], "documents": [last]}
+
+    def width(self, kind: str) -> int:
+        return len(self.layers[kind]) * self.model.config.hidden_size
+
+    def encode(self, kind: str, sentences: Sequence[Sentence]) -> list[np.ndarray]:
+        """For each sentence a float16 array: the mean token of each word, or of the whole document."""
+        read = self.read(kind, [sentence.text for sentence in sentences])
+        pooled = (
+            tokens.word_vectors(sentence.offsets) if kind == "words" else tokens.document_vector()
+            for tokens, sentence in zip(read, sentences, strict=True)
+        )
+        largest = torch.finfo(torch.float16).max
+        return [vectors.clamp(-largest, largest).half().numpy() for vectors in pooled]
+
+    def read(self, kind: str, texts: Sequence[str]) -> list[Tokens]:
+        """Every token's vector, however long the text."""
+        # The tokeniser rejects lone surrogates. One character replaces one, so offsets hold.
+        cleaned = [LONE_SURROGATE.sub("\ufffd", text) for text in texts]
+        encodings = [self.tokenizer.encode(text, add_special_tokens=False) for text in cleaned]
+        windows = [
+            split_into_windows(encoding.ids, self.window, self.opening, self.closing, self.padding)
+            for encoding in encodings
+        ]
+        kept = iter(self._run(kind, [window for of_text in windows for window in of_text]))
+        return [
+            Tokens(
+                torch.cat([next(kept) for _ in of_text]),
+                np.array(encoding.offsets, dtype=np.int64).reshape(-1, 2),
+                len(self.opening),
+            )
+            for encoding, of_text in zip(encodings, windows, strict=True)
+        ]
+
+    @torch.no_grad()
+    def _run(self, kind: str, windows: list[Window]) -> list[torch.Tensor]:
+        kept = {}
+        for batch in sorted_batches(windows, max_tokens=1024 if self.device.type == "cpu" else 16384):
+            lengths = torch.tensor([len(windows[index].ids) for index in batch])
+            mask = torch.arange(int(lengths.max())) < lengths[:, None]
+            ids = torch.full(mask.shape, self.padding)
+            ids[mask] = torch.tensor([token for index in batch for token in windows[index].ids])
+            states = self.model(
+                input_ids=ids.to(self.device),
+                attention_mask=mask.long().to(self.device),
+                output_hidden_states=True,
+            ).hidden_states
+            joined = torch.cat([states[layer] for layer in self.layers[kind]], dim=-1).cpu()
+            kept.update({index: joined[row, windows[index].keep] for row, index in enumerate(batch)})
+        return [kept[index] for index in range(len(windows))]
+
+
+@lru_cache(maxsize=2)
+def load_encoder(name_or_folder: str | Path) -> Encoder:
+    """Load from a folder or the hub's local cache, and download only when neither has it."""
+    name = str(name_or_folder)
+    with _quiet():
+        try:
+            return _load(name, local_files_only=True)
+        except Exception:
+            try:
+                return _load(name, local_files_only=False)
+            except Exception as error:  # transformers, tokenizers and the hub share no base class
+                cause = " ".join(str(error).split())[:200] or type(error).__name__
+                raise Refusal(
+                    f"Cannot load the encoder {name!r}, which must be a Hugging Face model or a folder "
+                    f"with safetensors weights: {cause}"
+                ) from error
+
+
+def _load(name: str, local_files_only: bool) -> Encoder:
+    options: dict[str, Any] = {"local_files_only": local_files_only, "trust_remote_code": False}
+    model = AutoModel.from_pretrained(name, use_safetensors=True, **options)
+    tokenizer = AutoTokenizer.from_pretrained(name, **options)
+    if len(tokenizer) <= len(tokenizer.all_special_ids):
+        # Given no vocabulary, transformers makes a tokeniser that reads every word as unknown.
+        raise FileNotFoundError("its tokeniser files are missing")
+    return Encoder(tokenizer, model.get_encoder() if model.config.is_encoder_decoder else model)
+
+
+@contextmanager
+def _quiet() -> Iterator[None]:
+    verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
+    transformers_logging.set_verbosity_error()
+    transformers_logging.disable_progress_bar()
+    try:
+        yield
+    finally:
+        transformers_logging.set_verbosity(verbosity)
+        if had_bars:
+            transformers_logging.enable_progress_bar()

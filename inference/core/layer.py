@@ -1,0 +1,78 @@
+"""The memory layer (Schmaltz 2021): h = Ue + c, and logits = W·ReLU(h) + b.
+
+h is the vector for neighbour search. In a `words` task our e also describes the word's surroundings.
+"""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from inference.core.data import Encoded, Task
+from inference.core.hardware import fast_dtype
+
+FILTERS = {"words": 256, "documents": 512}
+CONTEXT_WIDTH = 256
+CHUNK_ROWS = 4096
+
+
+class SentenceContext(nn.Module):
+    """Reduces each word's vector, and joins it to its two neighbours' and to the sentence's mean."""
+
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.reduce = nn.Linear(width, CONTEXT_WIDTH)
+        self.width = 4 * CONTEXT_WIDTH
+
+    def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        words = self.reduce(vectors).relu()
+        sentence = torch.repeat_interleave(lengths)
+        totals = torch.zeros(len(lengths), CONTEXT_WIDTH).index_add(0, sentence, words.float())
+        mean = (totals / lengths.clamp(min=1)[:, None]).to(words.dtype).index_select(0, sentence)
+        joined = (sentence[1:] == sentence[:-1])[:, None].to(words.dtype)
+        edge = words.new_zeros(1, CONTEXT_WIDTH)
+        before, after = torch.cat([edge, words[:-1] * joined]), torch.cat([words[1:] * joined, edge])
+        return torch.cat([words, before, after, mean], dim=1)
+
+
+class Layer(nn.Module):
+    centre: Tensor
+    scale: Tensor
+
+    def __init__(self, task: Task, width: int) -> None:
+        super().__init__()
+        self.task, self.width = task, width
+        self.register_buffer("centre", torch.zeros(width))
+        self.register_buffer("scale", torch.ones(width))
+        self.context = SentenceContext(width) if task.kind == "words" else None
+        self.memory = nn.Linear(self.context.width if self.context else width, FILTERS[task.kind])
+        self.output = nn.Linear(FILTERS[task.kind], task.n_labels)
+
+    def standardise(self, vectors: np.ndarray) -> Tensor:
+        # The copy is writable, which torch requires and a memory-mapped shard is not.
+        return torch.from_numpy(np.array(vectors)).float().sub(self.centre).div_(self.scale)
+
+    def forward(
+        self, encoded: Encoded, dropout: Callable[[Tensor], Tensor] = lambda x: x
+    ) -> tuple[Tensor, Tensor]:
+        """Each row's h and logits."""
+        # Documents are few, and their words' contributions must add up to the logit, so they keep float32.
+        fast = self.context is not None and fast_dtype() == torch.bfloat16
+        with torch.autocast("cpu", torch.bfloat16, enabled=fast):
+            features = dropout(self.standardise(encoded.vectors))
+            if self.context:
+                features = dropout(self.context(features, torch.from_numpy(encoded.lengths)))
+            memory = self.memory(features).float()
+        return memory, self.output(dropout(memory.relu()))
+
+    @torch.no_grad()
+    def read(self, encoded: Encoded) -> tuple[np.ndarray, np.ndarray]:
+        """`forward` without training, in chunks, as arrays."""
+        memories, logits = [torch.zeros(0, self.memory.out_features)], [torch.zeros(0, self.task.n_labels)]
+        for chunk in encoded.chunks(CHUNK_ROWS):
+            if len(chunk.vectors):
+                memory, chunk_logits = self(chunk)
+                memories.append(memory)
+                logits.append(chunk_logits)
+        return torch.cat(memories).numpy(), torch.cat(logits).numpy()

@@ -1,0 +1,132 @@
+"""A whole model: the memory layer, its support, and what the calibration sample says about both."""
+
+import json
+from dataclasses import asdict, dataclass, fields
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.numpy import load_file, save
+
+from inference.core import bio
+from inference.core.admit import Admit
+from inference.core.blend import Blend, Evidence
+from inference.core.confidence import Confidence, Guesses
+from inference.core.data import SHOWN_NEIGHBOURS, Encoded, Flagged, Labelled, Predictions, Task
+from inference.core.layer import Layer
+from inference.core.sets import VennAdmit
+from inference.core.support import Support, look_up
+from jobs.errors import Refusal
+
+FORMAT = 1
+CHUNK_CELLS = 2**19  # rows × labels scored at a time
+PARTS: dict[str, Any] = {
+    "support": Support,
+    "blend": Blend,
+    "confidence": Confidence,
+    "admit": Admit,
+    "venn": VennAdmit,
+}
+
+
+@dataclass(frozen=True)
+class Predictor:
+    task: Task
+    layer: Layer
+    support: Support
+    blend: Blend
+    confidence: Confidence
+    admit: Admit
+    venn: VennAdmit
+
+    @classmethod
+    def build(
+        cls,
+        task: Task,
+        layer: Layer,
+        support: Labelled,
+        calibration: Labelled,
+        rng: np.random.Generator,
+        flagged: Flagged | None = None,
+    ) -> "Predictor":
+        """Index the support and calibrate. The layer is not retrained."""
+        indexed = Support.build(layer, support, rng)
+        evidence, truth = _gather(layer, indexed, calibration.encoded), calibration.labels.astype(np.int64)
+        blend = Blend.fit(task, evidence, truth)
+        guesses = _guess(task, indexed, blend, evidence)
+        admit = Admit.fit(guesses, truth)
+        confidence, venn = Confidence.fit(task, guesses, truth), VennAdmit.fit(admit, guesses, truth)
+        return cls(task, layer, indexed, blend, confidence, admit, venn)
+
+    @property
+    def pooled_labels(self) -> tuple[int, ...]:
+        """The labels with too few calibration rows for a guarantee of their own."""
+        return tuple(np.flatnonzero(self.admit.pooled).tolist())
+
+    def predict(self, encoded: Encoded) -> Predictions:
+        chunks = list(encoded.chunks(CHUNK_CELLS // max(self.task.n_labels, 64))) or [encoded]
+        parts = [vars(self._predict_chunk(chunk)) for chunk in chunks]
+        return Predictions(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
+
+    def _predict_chunk(self, encoded: Encoded) -> Predictions:
+        evidence = _gather(self.layer, self.support, encoded)
+        guesses = _guess(self.task, self.support, self.blend, evidence)
+        probability, background = self.confidence.chances(self.task, guesses)
+        shown = evidence.neighbours.rows[:, :SHOWN_NEIGHBOURS]
+        return Predictions(
+            label=guesses.label,
+            probability=probability,
+            background=background,
+            sets=self.venn.sets(self.admit, guesses),
+            depth=guesses.depth,
+            distance=guesses.distance,
+            neighbour_sentence=look_up(self.support.sentence, shown),
+            neighbour_word=look_up(self.support.word, shown),
+        )
+
+    def save(self, folder: Path) -> None:
+        arrays = {f"layer.{name}": tensor.numpy() for name, tensor in self.layer.state_dict().items()}
+        for name in PARTS:
+            part = getattr(self, name)
+            arrays |= {f"{name}.{field.name}": getattr(part, field.name) for field in fields(part)}
+        folder.mkdir(parents=True, exist_ok=True)
+        (folder / "model.safetensors").write_bytes(save(arrays))
+        description = {"format": FORMAT, "task": asdict(self.task), "width": self.layer.width}
+        (folder / "model.json").write_text(json.dumps(description, default=int))
+
+    @classmethod
+    def load(cls, folder: Path) -> "Predictor":
+        try:
+            description = json.loads((folder / "model.json").read_text())
+            if description["format"] != FORMAT:
+                raise ValueError("another version of Leadline wrote it")
+            arrays = load_file(folder / "model.safetensors")
+            task = Task(**description["task"] | {"continues": tuple(description["task"]["continues"])})
+            layer = Layer(task, description["width"])
+            layer.load_state_dict(
+                {name: torch.tensor(arrays[f"layer.{name}"]) for name in layer.state_dict()}
+            )
+            parts = {
+                name: part(*(arrays[f"{name}.{field.name}"] for field in fields(part)))
+                for name, part in PARTS.items()
+            }
+        except (OSError, ValueError, KeyError, SafetensorError) as error:
+            raise Refusal(f"The model in {folder} cannot be read ({error}). Fit a new one.") from error
+        return cls(task, layer, **parts)
+
+
+def _gather(layer: Layer, support: Support, encoded: Encoded) -> Evidence:
+    memory, logits = layer.read(encoded)
+    neighbours = support.nearest(memory, np.repeat(encoded.ids, encoded.lengths))
+    votes = support.votes(neighbours)
+    log_chances = np.log(bio.marginals(layer.task, logits, encoded.starts) + bio.FLOOR)
+    return Evidence(encoded.starts, log_chances, support.scores(neighbours, votes), votes, neighbours)
+
+
+def _guess(task: Task, support: Support, blend: Blend, evidence: Evidence) -> Guesses:
+    probabilities = blend.probabilities(task, evidence)
+    label = bio.best_labels(task, probabilities, evidence.starts)
+    neighbours = evidence.neighbours
+    return Guesses(probabilities, label, support.depth(neighbours, label), neighbours.distances[:, 0].copy())

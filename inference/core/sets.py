@@ -1,0 +1,85 @@
+"""Venn-ADMIT sets (Schmaltz and Rasooly 2022): ADMIT sets, widened where their own record is poor."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from inference.core.admit import ALPHA, KAPPA, PARTITIONS, Admit, label_groups, merged_cells
+from inference.core.confidence import Guesses
+from inference.core.singletons import fit_floors
+
+SIZE_EDGES = [2, 3, 5, 9]  # set sizes 1, 2, 3-4, 5-8 and more
+
+
+@dataclass(frozen=True)
+class VennAdmit:
+    farthest: np.ndarray  # the largest calibration distance
+    categories: np.ndarray  # sorted keys of the categories that have κ rows
+    category_extras: np.ndarray  # how many labels each of them must add
+    pooled_extras: np.ndarray  # [set sizes, PARTITIONS] the same for every other row
+    floors: np.ndarray  # [labels] the log-odds that a singleton must exceed
+
+    @classmethod
+    def fit(cls, admit: Admit, guesses: Guesses, truth: np.ndarray) -> "VennAdmit":
+        n_labels = guesses.probabilities.shape[1]
+        sets, partition = admit.sets(guesses), admit.partition(guesses)
+        needed = _extras_needed(guesses, sets, truth)
+
+        keys = _category_keys(guesses, sets, partition)
+        categories, counts = np.unique(keys, return_counts=True)
+        categories = categories[counts >= KAPPA]
+        category_extras = np.array([_extras(needed[keys == key], n_labels) for key in categories], np.int64)
+
+        size = np.digitize(sets.sum(axis=1), SIZE_EDGES)
+        pooled_extras = np.zeros((len(SIZE_EDGES) + 1, PARTITIONS), dtype=np.int64)
+        for sizes in merged_cells(np.bincount(size, minlength=len(pooled_extras))):
+            members = np.isin(size, sizes)
+            for cells in merged_cells(np.bincount(partition[members], minlength=PARTITIONS)):
+                sample = needed[members & np.isin(partition, cells)]
+                pooled_extras[np.ix_(sizes, cells)] = _extras(sample, n_labels)
+
+        farthest = np.array(guesses.distance.max(initial=0))
+        unfloored = cls(farthest, categories, category_extras, pooled_extras, np.full(n_labels, -np.inf))
+        alone = unfloored.sets(admit, guesses).sum(axis=1) == 1
+        groups = label_groups(admit.pooled)
+        floors = fit_floors(guesses.log_odds()[alone], guesses.label[alone], truth[alone], groups)
+        return cls(farthest, categories, category_extras, pooled_extras, floors)
+
+    def sets(self, admit: Admit, guesses: Guesses) -> np.ndarray:
+        sets, partition = admit.sets(guesses), admit.partition(guesses)
+        size = sets.sum(axis=1)
+        extras = self.pooled_extras[np.digitize(size, SIZE_EDGES), partition]
+        keys = _category_keys(guesses, sets, partition)
+        known = np.isin(keys, self.categories)
+        extras[known] = self.category_extras[np.searchsorted(self.categories, keys[known])]
+        unsure = (size == 1) & (guesses.log_odds() <= self.floors[guesses.label])
+        extras[unsure] = extras[unsure].clip(min=1)
+
+        rows = np.flatnonzero(extras)
+        outside = np.where(sets[rows], -1, guesses.probabilities[rows])
+        last = sets.shape[1] - np.minimum(extras[rows], sets.shape[1])
+        sets[rows] |= outside >= np.sort(outside, axis=1)[np.arange(len(rows)), last][:, None]
+        sets[guesses.distance > self.farthest] = True
+        return sets
+
+
+def _extras_needed(guesses: Guesses, sets: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    """How many more labels, likeliest first, each set needs before it holds the truth."""
+    rows = np.arange(len(truth))
+    ahead = ~sets & (guesses.probabilities > guesses.probabilities[rows, truth][:, None])
+    return np.where(sets[rows, truth], 0, ahead.sum(axis=1) + 1)
+
+
+def _extras(needed: np.ndarray, n_labels: int) -> int:
+    """The fewest extra labels for which the Venn lower probability, covered / (|T| + 1), reaches 1 − α."""
+    covered = math.ceil((1 - ALPHA) * (len(needed) + 1))
+    return int(np.sort(needed)[covered - 1]) if covered <= len(needed) else n_labels
+
+
+def _category_keys(guesses: Guesses, sets: np.ndarray, partition: np.ndarray) -> np.ndarray:
+    """A 64-bit hash of each row's partition, guess and set. The fixed odd multiplier is 2^64 / φ."""
+    keys = (guesses.label * PARTITIONS + partition).astype(np.uint64)
+    for byte in np.packbits(sets, axis=1).T:
+        keys = keys * np.uint64(0x9E3779B97F4A7C15) + byte
+    return keys.view(np.int64)

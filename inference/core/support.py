@@ -1,0 +1,130 @@
+"""The labelled words that predictions are matched against, and their weighted vote."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import torch
+from scipy.special import softmax
+
+from inference.core import bio
+from inference.core.data import K, Labelled, ranges
+from inference.core.layer import CHUNK_ROWS, Layer
+from inference.core.search import FARTHEST, Index, fit_centroids
+
+KEY_WIDTH = 64
+TEMPERATURE = 0.2  # τ, as a share of the distance to the nearest neighbour
+LABEL_WEIGHT = 2.0  # γ. Above 1, a neighbour's true label outweighs the layer's opinion of that neighbour
+
+
+@dataclass(frozen=True)
+class Neighbours:
+    """[queries, K], nearest first. Where the support runs out, the row is -1."""
+
+    distances: np.ndarray
+    rows: np.ndarray
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """w = softmax(−distance / τ). τ shrinks with the nearest distance, so a copy takes all the weight."""
+        temperature = TEMPERATURE * self.distances[:, :1] + 1e-3
+        return softmax(np.where(self.rows >= 0, -self.distances / temperature, -1e9), axis=1) * (
+            self.rows >= 0
+        )
+
+
+@dataclass(frozen=True)
+class Support:
+    basis: np.ndarray  # [filters, KEY_WIDTH] the leading directions of h
+    keys: np.ndarray  # [rows, KEY_WIDTH] h in that basis, at unit length
+    centroids: np.ndarray
+    opinions: np.ndarray  # [rows, labels] tanh of the layer's log-odds, float16
+    labels: np.ndarray
+    predicted: np.ndarray  # by the layer
+    sentence: np.ndarray
+    word: np.ndarray
+
+    @classmethod
+    def build(cls, layer: Layer, labelled: Labelled, rng: np.random.Generator) -> "Support":
+        encoded, task = labelled.encoded, layer.task
+        sample = layer.read(encoded.take(np.sort(rng.permutation(len(encoded.ids))[:1000])))[0]
+        basis = _leading_directions(sample)
+        keys = np.zeros((len(encoded.vectors), KEY_WIDTH), dtype=np.float32)
+        opinions = np.zeros((len(keys), task.n_labels), dtype=np.float16)
+        predicted = np.zeros(len(keys), dtype=np.int64)
+        first = 0
+        for chunk in encoded.chunks(CHUNK_ROWS):
+            rows = slice(first, first := first + len(chunk.vectors))
+            memory, logits = layer.read(chunk)
+            chances = bio.marginals(task, logits, chunk.starts)
+            keys[rows], predicted[rows] = _keys(memory, basis), chances.argmax(axis=1)
+            opinions[rows] = (2 * chances - 1) / (chances**2 + (1 - chances) ** 2)  # tanh(log(p / (1 − p)))
+        return cls(
+            basis=basis,
+            keys=keys,
+            centroids=fit_centroids(keys, rng),
+            opinions=opinions,
+            labels=labelled.labels.astype(np.int64),
+            predicted=predicted,
+            sentence=np.repeat(encoded.ids, encoded.lengths).astype(np.int64),
+            word=ranges(np.zeros_like(encoded.lengths), encoded.lengths),
+        )
+
+    @cached_property
+    def index(self) -> Index:
+        return Index(self.keys, self.centroids)
+
+    def nearest(self, memory: np.ndarray, sentence: np.ndarray) -> Neighbours:
+        """The K nearest support words outside each query's own sentence."""
+        queries = _keys(memory, self.basis)
+        distances = np.full((len(queries), K), FARTHEST, dtype=np.float32)
+        rows = np.full((len(queries), K), -1, dtype=np.int64)
+        pending, count = np.arange(len(queries)), K
+        while len(pending):
+            found_distances, found = self.index.search(queries[pending], count)
+            own = (look_up(self.sentence, found) == sentence[pending, None]) & (sentence[pending, None] >= 0)
+            order = np.argsort(own, axis=1, kind="stable")[:, :K]
+            distances[pending] = np.take_along_axis(found_distances, order, axis=1)
+            rows[pending] = np.take_along_axis(found, order, axis=1)
+            pending, count = pending[own.sum(axis=1) > count - K], 2 * count
+        return Neighbours(distances, rows)
+
+    def votes(self, neighbours: Neighbours) -> np.ndarray:
+        """[queries, labels] the weight of the neighbours that truly have each label."""
+        count, n_labels = len(neighbours.rows), self.opinions.shape[1]
+        cells = np.arange(count)[:, None] * n_labels + look_up(self.labels, neighbours.rows).clip(min=0)
+        totals = np.bincount(cells.ravel(), neighbours.weights.ravel(), count * n_labels)
+        return totals.reshape(count, n_labels)
+
+    def scores(self, neighbours: Neighbours, votes: np.ndarray) -> np.ndarray:
+        """f_c = Σ_k w_k · (tanh(s_kc) + γ · y_kc), with y = ±1 (Schmaltz 2021). `Blend` adds the bias."""
+        if not len(self.keys):
+            return np.zeros_like(votes)
+        opinions = torch.nn.functional.embedding_bag(
+            torch.from_numpy(neighbours.rows.clip(min=0)),
+            torch.from_numpy(self.opinions),
+            per_sample_weights=torch.from_numpy(neighbours.weights).half(),
+            mode="sum",
+        )
+        return opinions.float().numpy() + LABEL_WEIGHT * (2 * votes - 1)
+
+    def depth(self, neighbours: Neighbours, labels: np.ndarray) -> np.ndarray:
+        """How many nearest words in a row the layer predicts correctly, and with the query's label."""
+        agrees = (look_up(self.labels, neighbours.rows) == labels[:, None]) & (
+            look_up(self.predicted, neighbours.rows) == labels[:, None]
+        )
+        return np.logical_and.accumulate(agrees, axis=1).sum(axis=1)
+
+
+def look_up(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """values[rows], with -1 where there is no row."""
+    return np.where(rows >= 0, values[rows], -1) if len(values) else np.full_like(rows, -1)
+
+
+def _leading_directions(memory: np.ndarray) -> np.ndarray:
+    sample = torch.from_numpy(memory)
+    return torch.linalg.eigh((sample.T @ sample).double())[1][:, -KEY_WIDTH:].float().contiguous().numpy()
+
+
+def _keys(memory: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    return torch.nn.functional.normalize(torch.from_numpy(memory) @ torch.from_numpy(basis)).numpy()
