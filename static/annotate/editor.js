@@ -1,0 +1,176 @@
+// Shows one draft and applies the person's edits to it.
+
+import { announce, byId, counted, element, fill, firstPart, lastPart } from "./dom.js";
+import { drawEvidence } from "./evidence.js";
+import { wordAcrossLines, wordBeside } from "./movement.js";
+import { drawDocument, labelChip, WordPassage } from "./passage.js";
+import { Picker } from "./picker.js";
+
+const CONTEXT_CHARACTERS = 180;
+const LONG_TEXT_CHARACTERS = 400;
+const SPOKEN_CHARACTERS = 600;
+
+export class Editor {
+  draft = null;
+  #passage = null;
+  #text = byId("sentence");
+
+  /** `onEdit` hears of each change to the tags; `onComplete` that one choice has settled the whole draft. */
+  constructor(scheme, { onEdit, onComplete }) {
+    this.scheme = scheme;
+    this.onEdit = onEdit;
+    this.onComplete = onComplete;
+    this.picker = new Picker(scheme, { onPick: (label) => this.pick(label), onLeave: () => this.focus() });
+  }
+
+  /** Shows a draft, or with null, nothing. */
+  show(draft) {
+    this.draft = draft;
+    byId("work").hidden = !draft;
+    if (!draft) return;
+    const { item } = draft;
+    fill(byId("before"), lastPart(item.before, CONTEXT_CHARACTERS));
+    fill(byId("after"), firstPart(item.after, CONTEXT_CHARACTERS));
+    fill(byId("document-id"), `Document ${item.document}`);
+    byId("blind").hidden = !item.blind;
+    this.#text.classList.toggle("long", item.text.length > LONG_TEXT_CHARACTERS);
+    byId("reading").scrollTop = 0;
+    if (this.scheme.wholeDocuments) drawDocument(this.#text, item);
+    else this.#passage = new WordPassage(this.#text, draft);
+    this.#drawLabels();
+    this.focus();
+    announce(`${this.#situation()} ${firstPart(item.text, SPOKEN_CHARACTERS)} ${this.#selectionInWords()}`);
+  }
+
+  focus() {
+    this.#text.focus({ preventScroll: true });
+  }
+
+  select(index, extend = false) {
+    this.draft.select(index, extend ? this.draft.anchor : index);
+    this.#moved();
+  }
+
+  moveSideways(step, extend) {
+    this.select(wordBeside(this.#passage.words, this.draft.cursor, step), extend);
+  }
+
+  moveAcrossLines(step, extend) {
+    this.select(wordAcrossLines(this.#passage.words, this.draft.cursor, step), extend);
+  }
+
+  selectSpan(index) {
+    const [first, last] = this.draft.spanAround(index);
+    this.draft.select(last, first);
+    this.#moved();
+  }
+
+  widen() {
+    this.draft.widen();
+    this.#moved();
+  }
+
+  jump(step) {
+    this.draft.jump(step);
+    this.#moved();
+  }
+
+  pick(label) {
+    const { draft } = this;
+    this.focus();
+    draft.apply(label.name);
+    if (this.scheme.wholeDocuments) return this.onComplete();
+    this.#edited();
+    // Where every word needs a label, a key a word is enough.
+    const unlabelled = draft.tags.indexOf(null, draft.last);
+    if (unlabelled >= 0) this.select(unlabelled);
+  }
+
+  clear() {
+    this.draft.apply(this.scheme.background);
+    this.#edited();
+  }
+
+  /** Tries a document's next or previous label without saving, starting with those that the model leaves open. */
+  cycle(step) {
+    const { draft, scheme } = this;
+    const labels = [...new Set([...scheme.possibleLabels(draft.hint), ...scheme.labels])];
+    draft.apply(labels.at((labels.indexOf(draft.label) + step) % labels.length).name);
+    this.#edited();
+  }
+
+  /** Returns false when this sentence has nothing to undo. */
+  undo() {
+    const undone = this.draft.undo();
+    if (undone) this.#edited("Undone. ");
+    return undone;
+  }
+
+  redo() {
+    if (this.draft.redo()) this.#edited("Redone. ");
+  }
+
+  /** Whether the draft can be saved. If not, says why and goes to the gap. */
+  check() {
+    const gap = this.draft.firstUnlabelled;
+    if (gap < 0) return true;
+    const missing = this.draft.tags.filter((tag) => tag === null).length;
+    const problem = this.scheme.wholeDocuments
+      ? "Choose a label first."
+      : `Every word needs a label: ${counted(missing, "word")} to go.`;
+    this.select(gap);
+    fill(byId("situation"), element("span", "badge bad", problem));
+    announce(problem);
+    return false;
+  }
+
+  #edited(prefix = "") {
+    this.#drawLabels();
+    announce(prefix + this.#selectionInWords());
+    this.onEdit(this.draft);
+  }
+
+  #moved() {
+    this.#drawSelection();
+    announce(this.#selectionInWords());
+  }
+
+  #drawLabels() {
+    const { draft } = this;
+    fill(byId("situation"), this.#situation());
+    if (this.scheme.wholeDocuments) {
+      const guess = draft.isGuess(0);
+      const lead = element("span", "muted", draft.label ? (guess ? "Predicted" : "Label") : "No label yet");
+      fill(byId("verdict"), lead, draft.label && labelChip(draft.label, guess));
+    } else {
+      this.#passage.drawLabels();
+    }
+    this.#drawSelection();
+  }
+
+  #drawSelection() {
+    const { draft } = this;
+    this.#passage?.drawSelection();
+    this.picker.follow(draft.label, this.scheme.possibleLabels(draft.hint));
+    drawEvidence(draft, (label) => this.pick(label));
+  }
+
+  #situation() {
+    const { draft } = this;
+    if (draft.outcome === "saved") return "You saved this one. Saving again replaces your answer.";
+    if (draft.outcome === "skipped") return "You skipped this one.";
+    if (draft.item.blind) return "No prediction is shown: label it yourself.";
+    if (this.scheme.wholeDocuments) return draft.item.deciding.length ? "Marked words decided the prediction." : "";
+    const doubts = draft.doubtful.filter((index) => !draft.isDecided(index)).length;
+    return doubts ? `${counted(doubts, "doubtful word")} to check.` : "";
+  }
+
+  #selectionInWords() {
+    const { draft, scheme } = this;
+    const label = draft.label ? `${draft.isGuess(draft.cursor) ? "predicted " : ""}${draft.label.name}` : "no label";
+    if (scheme.wholeDocuments) return `Label: ${label}.`;
+    const words = firstPart(draft.item.words.slice(draft.first, draft.last + 1).join(" "), SPOKEN_CHARACTERS);
+    const continued = draft.first === draft.last && scheme.continues(draft.tags, draft.cursor);
+    return `${words}: ${label}${continued ? ", continued" : ""}${draft.hint?.doubtful ? ", doubtful" : ""}.`;
+  }
+}

@@ -1,0 +1,90 @@
+// The side panel: what the model makes of the word under the cursor, and why.
+
+import { button, byId, element, fill, firstPart, lastPart, ownDirection } from "./dom.js";
+import { caption, labelChip } from "./passage.js";
+import { optionParts } from "./picker.js";
+
+const FULL_DEPTH = 25;
+
+/** Rounds towards doubt: 99.7% is not certainty. */
+const percent = (probability) => `${Math.min(99, Math.round(100 * probability))}%`;
+
+function depthInWords(depth) {
+  if (depth === 0) return "The nearest labelled example does not back this prediction.";
+  if (depth === 1) return "Only the nearest labelled example backs this prediction.";
+  return `The ${depth} nearest labelled examples all back this prediction.`;
+}
+
+function depthGauge(depth) {
+  const gauge = Object.assign(element("progress"), { max: FULL_DEPTH, value: depth, ariaHidden: "true" });
+  return element(
+    "div",
+    "",
+    element("h3", "", `Depth ${depth} of ${FULL_DEPTH}`),
+    gauge,
+    element("p", "muted", depthInWords(depth)),
+  );
+}
+
+function possibleLabels(hint, scheme, onPick) {
+  const labels = scheme.possibleLabels(hint);
+  const choice = (label, index) =>
+    button(
+      `option ${label.hueClass}`,
+      () => onPick(label),
+      ...optionParts(label, scheme),
+      index === 0 && hint.probability != null && element("span", "muted num", percent(hint.probability)),
+    );
+  const onlyEdgeInDoubt = scheme.spans && labels.length === 1 && hint.set?.length > 1;
+  return element(
+    "div",
+    "",
+    element("h3", "", "Possible labels"),
+    element("div", "options", ...labels.slice(0, 8).map(choice)),
+    labels.length > 8 && element("p", "muted", `And ${labels.length - 8} more.`),
+    onlyEdgeInDoubt && element("p", "muted", "The model is unsure whether a span starts here."),
+  );
+}
+
+/** Context may come trimmed, and only scripts that use spaces should get one back. */
+const needsSpace = (left, right) =>
+  /\S$/u.test(left) && /^[\p{L}\p{N}]/u.test(right) && !/^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u.test(right);
+
+function example({ before, word, after, label: tag }, scheme) {
+  const label = scheme.labelOf(tag) ?? { name: tag, hueClass: "" };
+  if (scheme.wholeDocuments) {
+    return element("li", "", ownDirection(element("div", "", firstPart(word, 200))), labelChip(label));
+  }
+  const labelled = element("span", `tag ${label.hueClass}`, word, caption(label));
+  const [left, right] = [needsSpace(before, word) && " ", needsSpace(word, after) && " "];
+  return ownDirection(element("li", "", lastPart(before, 60), left, labelled, right, firstPart(after, 60)));
+}
+
+function whyNoHint({ item }) {
+  if (item.blind) return "The prediction is hidden, so that your answer is a fair test of the model.";
+  return "There is no prediction for this one. The model learns from your labels as you go.";
+}
+
+export function drawEvidence(draft, onPick) {
+  const { hint, scheme, item, cursor } = draft;
+  const aboutWord = hint && !scheme.wholeDocuments;
+  fill(
+    byId("evidence"),
+    element(
+      "h2",
+      "",
+      aboutWord ? element("bdi", "", `“${firstPart(item.words[cursor], 40)}”`) : "The model’s view",
+      hint?.doubtful && element("span", "badge warn", "Doubtful"),
+    ),
+    !hint && element("p", "muted", whyNoHint(draft)),
+    hint && possibleLabels(hint, scheme, onPick),
+    hint?.depth != null && depthGauge(hint.depth),
+    hint?.examples?.length > 0 &&
+      element(
+        "div",
+        "",
+        element("h3", "", "Nearest labelled examples"),
+        element("ul", "examples", ...hint.examples.map((each) => example(each, scheme))),
+      ),
+  );
+}

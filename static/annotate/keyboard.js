@@ -1,0 +1,81 @@
+// Keys to actions. Commands avoid letters and digits, which belong to labels, and Tab, which belongs to the browser.
+
+import { byId } from "./dom.js";
+
+const ACTIVATION_KEYS = new Set(["Enter", " "]);
+
+/** Keys work while the focus is on the text, on a control beside it, or nowhere. */
+function isForEditor({ target, key, defaultPrevented, isComposing }) {
+  if (defaultPrevented || isComposing || target.closest("input, dialog, header, nav")) return false;
+  return !(ACTIVATION_KEYS.has(key) && target.closest("a, button, summary"));
+}
+
+function labelForKey({ key, code }, scheme) {
+  // Shift may still be down from selecting, and some layouts need it for digits: go by the key's place.
+  const digit = /\p{L}/u.test(key) ? undefined : code.match(/^Digit(\d)$/)?.[1];
+  return [key, key.toLowerCase(), key.toUpperCase(), digit].map((each) => scheme.byKey.get(each)).find(Boolean);
+}
+
+function shortcut({ key, code, shiftKey, repeat }, { editor, session }) {
+  // In Hebrew or Russian layouts, Ctrl+Z arrives as another letter.
+  const letter = /^[a-z]$/i.test(key) ? key.toLowerCase() : code.replace("Key", "").toLowerCase();
+  // Holding the keys down undoes this sentence's edits, and stops there.
+  if (letter === "z" && !shiftKey) return () => (repeat ? editor.draft && editor.undo() : session.undo());
+  if (!editor.draft) return undefined;
+  if (letter === "z" || letter === "y") return () => editor.redo();
+  if (letter === "a" && !editor.scheme.wholeDocuments) return () => editor.widen();
+}
+
+function wordCommand({ key, shiftKey }, editor) {
+  return {
+    ArrowLeft: () => editor.moveSideways(-1, shiftKey),
+    ArrowRight: () => editor.moveSideways(1, shiftKey),
+    ArrowUp: () => editor.moveAcrossLines(-1, shiftKey),
+    ArrowDown: () => editor.moveAcrossLines(1, shiftKey),
+    Home: () => editor.select(0, shiftKey),
+    End: () => editor.select(editor.draft.tags.length - 1, shiftKey),
+    Escape: () => editor.select(editor.draft.cursor),
+    " ": () => editor.jump(shiftKey ? -1 : 1),
+  }[key];
+}
+
+function documentCommand({ key }, editor) {
+  return { ArrowLeft: () => editor.cycle(-1), ArrowRight: () => editor.cycle(1) }[key];
+}
+
+function command(event, { editor, session }) {
+  const { scheme } = editor;
+  // A held key must not answer sentences that nobody has read.
+  const once = (action) => () => event.repeat || action();
+  if (event.key === "?") return () => byId("help").showModal();
+  if (!editor.draft) return undefined;
+  const general = {
+    Enter: once(() => session.save()),
+    ">": once(() => session.skip()),
+    "/": () => editor.picker.open(),
+    Backspace: () => editor.clear(),
+    Delete: () => editor.clear(),
+  }[event.key];
+  const action = general ?? (scheme.wholeDocuments ? documentCommand : wordCommand)(event, editor);
+  if (action) return action;
+  const label = labelForKey(event, scheme);
+  return label && once(() => editor.pick(label));
+}
+
+export function listenToKeys(screen) {
+  document.addEventListener("keydown", (event) => {
+    if (!isForEditor(event)) return;
+    const altGraph = event.getModifierState("AltGraph");
+    if (event.altKey && !altGraph) return;
+    const withControl = (event.ctrlKey || event.metaKey) && !altGraph;
+    const action = (withControl ? shortcut : command)(event, screen);
+    if (action) {
+      event.preventDefault();
+      if (screen.editor.draft) screen.editor.focus();
+      action();
+    } else if (!withControl && screen.editor.draft && /^\S$/u.test(event.key)) {
+      // The browser goes on to type this character into the field.
+      screen.editor.picker.open();
+    }
+  });
+}

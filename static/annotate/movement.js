@@ -1,0 +1,43 @@
+// Where an arrow key leads. Positions come from the drawn page, so right-to-left and mixed text need no rules.
+
+function centre(word) {
+  const box = word.getClientRects()[0] ?? word.getBoundingClientRect();
+  return { x: box.left + box.width / 2, y: box.top + box.height / 2, height: box.height };
+}
+
+/** The words on the same line as `index`, from left to right. */
+function lineAround(words, index) {
+  const here = centre(words[index]);
+  const line = [{ index, x: here.x }];
+  for (const step of [-1, 1]) {
+    for (let other = index + step; words[other]; other += step) {
+      const { x, y } = centre(words[other]);
+      if (Math.abs(y - here.y) > here.height / 2) break;
+      line.push({ index: other, x });
+    }
+  }
+  return line.sort((a, b) => a.x - b.x);
+}
+
+/** The line below (step 1) or above (-1), or no words at the edge of the text. */
+function adjacentLine(words, line, step) {
+  const indices = line.map((word) => word.index);
+  const beyond = step > 0 ? Math.max(...indices) + 1 : Math.min(...indices) - 1;
+  return words[beyond] ? lineAround(words, beyond) : [];
+}
+
+/** The word to the right (step 1) or left (-1), going round the end of a line as the text does. */
+export function wordBeside(words, index, step) {
+  const line = lineAround(words, index);
+  const neighbour = line[line.findIndex((word) => word.index === index) + step];
+  if (neighbour) return neighbour.index;
+  const rightToLeft = getComputedStyle(words[index]).direction === "rtl";
+  return adjacentLine(words, line, rightToLeft ? -step : step).at(step > 0 ? 0 : -1)?.index ?? index;
+}
+
+/** The nearest word on the line below (step 1) or above (-1). */
+export function wordAcrossLines(words, index, step) {
+  const { x } = centre(words[index]);
+  const line = adjacentLine(words, lineAround(words, index), step);
+  return line.sort((a, b) => Math.abs(a.x - x) - Math.abs(b.x - x))[0]?.index ?? index;
+}

@@ -1,0 +1,81 @@
+// A project's labels, and how they map to the tags that the server stores (PER and B-PER, I-PER).
+
+const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
+const nameParts = (text) => fold(text.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")).match(/[\p{L}\p{N}]+/gu) ?? [];
+
+// The keyboard keeps these for itself, so a label cannot have one as its key.
+const COMMAND_CHARACTERS = new Set(["/", "?", ">", " "]);
+
+export class Scheme {
+  constructor({ task, spans, background, labels }) {
+    this.wholeDocuments = task === "documents";
+    this.noun = this.wholeDocuments ? "document" : "sentence";
+    this.spans = spans;
+    this.background = background;
+    this.labels = labels
+      .map(({ name, key, hue }) => ({
+        name,
+        key: COMMAND_CHARACTERS.has(key) ? "" : key,
+        hueClass: name === background ? "" : `hue-${hue}`,
+        folded: fold(name),
+        parts: nameParts(name),
+      }))
+      .sort((a, b) => !a.key - !b.key);
+    this.byName = new Map(this.labels.map((label) => [label.name, label]));
+    this.byKey = new Map(this.labels.filter((label) => label.key).map((label) => [label.key, label]));
+  }
+
+  /** The label that a tag belongs to, if the project still has it. */
+  labelOf(tag) {
+    if (!tag) return undefined;
+    const prefixed = this.spans && tag !== this.background;
+    return this.byName.get(prefixed ? tag.replace(/^[BI]-/, "") : tag);
+  }
+
+  /** The label to draw on a word: none for background. */
+  markOf(tag) {
+    return tag === this.background ? undefined : this.labelOf(tag);
+  }
+
+  tagFor(name, beginsSpan) {
+    if (!this.spans || name === null || name === this.background) return name;
+    return `${beginsSpan ? "B" : "I"}-${name}`;
+  }
+
+  /** Whether the word at `index` belongs to the same span as the word before it. */
+  continues(tags, index) {
+    if (!this.spans || !tags[index]?.startsWith("I-")) return false;
+    const label = this.markOf(tags[index]);
+    return label !== undefined && label === this.markOf(tags[index - 1]);
+  }
+
+  /** The same labels as the server will take them: no gaps if there is a background, and spans open with B-. */
+  tidy(tags) {
+    return tags.map((tag, index) =>
+      this.tagFor(this.labelOf(tag)?.name ?? this.background, !this.continues(tags, index)),
+    );
+  }
+
+  /** The labels that a hint leaves open, best guess first. */
+  possibleLabels(hint) {
+    const tags = hint ? [hint.label, ...(hint.set ?? [])] : [];
+    return [...new Set(tags.map((tag) => this.labelOf(tag)))].filter(Boolean);
+  }
+
+  /** Labels that match what was typed: closest first, and among equals the `likely` ones. */
+  search(query, likely) {
+    const typed = fold(query.trim());
+    const typedParts = nameParts(query);
+    const distance = ({ folded, parts }) => {
+      if (folded === typed) return 0;
+      if (folded.startsWith(typed)) return 1;
+      if (typedParts.length && typedParts.every((start) => parts.some((part) => part.startsWith(start)))) return 2;
+      return folded.includes(typed) ? 3 : Infinity;
+    };
+    return [...new Set([...likely, ...this.labels])]
+      .map((label) => ({ label, distance: distance(label) }))
+      .filter((match) => match.distance < Infinity)
+      .sort((a, b) => a.distance - b.distance)
+      .map((match) => match.label);
+  }
+}

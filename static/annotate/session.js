@@ -1,0 +1,159 @@
+// The run of work: which sentence is on screen, and what saving, skipping and going back do.
+
+import { announce } from "./dom.js";
+import { Draft } from "./draft.js";
+import { Editor } from "./editor.js";
+import { Outbox } from "./outbox.js";
+import { Server } from "./server.js";
+import { Shelf } from "./shelf.js";
+import { FixedSupply, QueueSupply } from "./supply.js";
+
+const HISTORY_LENGTH = 100;
+
+export class Session {
+  /** Drafts that were saved or skipped, for undo to go back to. */
+  #behind = [];
+  /** Drafts put aside by going back. They come before anything new. */
+  #ahead = [];
+  #leaving = false;
+
+  constructor(config, scheme, onChange) {
+    const server = new Server(config);
+    this.config = config;
+    this.scheme = scheme;
+    this.onChange = onChange;
+    this.correcting = Boolean(config.items);
+    this.edits = new Shelf(config, this.correcting ? "correction" : "edit");
+    this.editor = new Editor(scheme, { onEdit: (draft) => this.#keep(draft), onComplete: () => this.save() });
+    this.outbox = new Outbox(server, new Shelf(config, "unsent"), () => this.#outboxChanged());
+    this.supply = this.correcting
+      ? new FixedSupply(config.items)
+      : new QueueSupply(server, {
+          held: () => this.#held(),
+          isIdle: () => !this.editor.draft,
+          onChange: () => this.#update(),
+        });
+  }
+
+  get canUndo() { return this.#behind.length > 0 || Boolean(this.editor.draft?.edited); }
+
+  /** Whether closing the page now would leave an answer unsent that could still be sent. */
+  get isBusy() { return this.outbox.waiting.length > 0 && this.outbox.obstacle !== "signed-out"; }
+
+  start() {
+    this.outbox.resume(this.scheme);
+    // The queue will not offer these again: they were saved once, then reopened and changed.
+    for (const { item } of this.edits.all()) {
+      if (item) this.#ahead.push(Object.assign(this.#open(item, true), { outcome: "saved" }));
+    }
+    this.#update();
+    this.supply.refill();
+  }
+
+  save() {
+    const { draft } = this.editor;
+    if (!this.editor.check()) return;
+    draft.markSaved();
+    this.outbox.add(draft, draft.tags);
+    this.#moveOn();
+  }
+
+  skip() {
+    const { draft } = this.editor;
+    if (draft.outcome === "saved") {
+      // The saved answer stands, so coming back should show that answer.
+      while (draft.undo());
+    } else {
+      draft.outcome = "skipped";
+      if (!this.correcting) this.outbox.add(draft, null);
+    }
+    this.#moveOn();
+  }
+
+  undo() {
+    if (this.editor.draft && this.editor.undo()) return;
+    if (this.#behind.length) this.#goTo(this.#behind.pop());
+    else announce("Nothing to undo.");
+  }
+
+  /** Puts an answer that the server refused back on screen. */
+  reopen(entry) {
+    const { draft } = entry;
+    const others = (drafts) => drafts.filter((other) => other !== draft);
+    this.#behind = others(this.#behind);
+    this.#ahead = others(this.#ahead);
+    draft.outcome = null;
+    if (draft !== this.editor.draft) this.#goTo(draft);
+    this.outbox.discard(entry);
+    this.#keep(draft);
+  }
+
+  #goTo(draft) {
+    if (this.editor.draft) this.#ahead.unshift(this.editor.draft);
+    this.editor.show(draft);
+    this.onChange();
+  }
+
+  #moveOn() {
+    const { draft } = this.editor;
+    this.edits.remove(draft.item.sentence);
+    this.#behind = [...this.#behind, draft].slice(-HISTORY_LENGTH);
+    this.editor.show(this.#takeNext());
+    // Usually the refill follows the save, so that the counts include it. A slow save must not starve the person.
+    if (this.supply.items.length <= 1) this.supply.refill();
+    this.#update();
+  }
+
+  #takeNext() {
+    if (this.#ahead.length) return this.#ahead.shift();
+    const { items } = this.supply;
+    if (!items.length || this.#labelsAreStale()) return null;
+    const begun = this.correcting ? -1 : items.findIndex((item) => this.edits.get(item.sentence));
+    const [item] = items.splice(Math.max(0, begun), 1);
+    return this.#open(item, this.correcting);
+  }
+
+  #open(item, replace) {
+    const draft = new Draft(item, this.scheme, replace);
+    const kept = this.edits.get(item.sentence);
+    if (kept?.text === item.text) draft.restore(kept.tags);
+    return draft;
+  }
+
+  #keep(draft) {
+    const { item, tags, edited, outcome } = draft;
+    const reopened = outcome === "saved" && !this.correcting;
+    if (edited) this.edits.put(item.sentence, { tags, text: item.text, item: reopened && { ...item, hints: null } });
+    else this.edits.remove(item.sentence);
+    this.onChange();
+  }
+
+  #held() {
+    const drafts = [this.editor.draft, ...this.#ahead].filter(Boolean);
+    return [...drafts.map((draft) => draft.item.sentence), ...this.outbox.sentences];
+  }
+
+  #labelsAreStale() {
+    const { report } = this.supply;
+    return report !== null && report.labels_version !== this.config.labels_version;
+  }
+
+  #outboxChanged() {
+    if (!this.outbox.waiting.length) this.supply.refill();
+    this.#update();
+  }
+
+  #update() {
+    const next = this.editor.draft ? null : this.#takeNext();
+    if (next) this.editor.show(next);
+    this.onChange();
+    if (this.#leaving || this.outbox.waiting.length) return;
+    if (this.#labelsAreStale()) {
+      this.#leaving = true;
+      location.reload();
+    } else if (this.correcting && !this.editor.draft && this.outbox.isEmpty) {
+      this.#leaving = true;
+      location.assign(this.config.urls.back);
+    }
+  }
+}
