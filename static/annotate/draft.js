@@ -19,12 +19,24 @@ export class Draft {
     this.select(this.doubtful[0] ?? Math.max(0, this.firstUnlabelled));
   }
 
-  get first() { return Math.min(this.anchor, this.cursor); }
-  get last() { return Math.max(this.anchor, this.cursor); }
-  get hint() { return this.item.hints?.[this.cursor]; }
-  get label() { return this.scheme.labelOf(this.tags[this.cursor]); }
-  get firstUnlabelled() { return this.tags.indexOf(null); }
-  get edited() { return this.#earlier.length > 0; }
+  get first() {
+    return Math.min(this.anchor, this.cursor);
+  }
+  get last() {
+    return Math.max(this.anchor, this.cursor);
+  }
+  get hint() {
+    return this.item.hints?.[this.cursor];
+  }
+  get label() {
+    return this.scheme.labelOf(this.tags[this.cursor]);
+  }
+  get firstUnlabelled() {
+    return this.tags.indexOf(null);
+  }
+  get edited() {
+    return this.#earlier.length > 0;
+  }
 
   /** Whether a word still shows the model's label, untouched. */
   isGuess(index) {
@@ -88,8 +100,12 @@ export class Draft {
     if (tags.length === this.tags.length && !sameTags(tidied, this.tags)) this.#change(tidied);
   }
 
-  undo() { return this.#travel(this.#earlier, this.#later); }
-  redo() { return this.#travel(this.#later, this.#earlier); }
+  undo() {
+    return this.#travel(this.#earlier, this.#later);
+  }
+  redo() {
+    return this.#travel(this.#later, this.#earlier);
+  }
 
   /** Forgets the steps once they are saved, so that undoing back through sentences leaves each as it was. */
   markSaved() {

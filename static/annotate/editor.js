@@ -160,14 +160,17 @@ export class Editor {
     if (draft.outcome === "saved") return "You saved this one. Saving again replaces your answer.";
     if (draft.outcome === "skipped") return "You skipped this one.";
     if (draft.item.blind) return "No prediction is shown: label it yourself.";
-    if (this.scheme.wholeDocuments) return draft.item.deciding.length ? "Marked words decided the prediction." : "";
+    if (this.scheme.wholeDocuments)
+      return draft.item.deciding.length ? "Marked words decided the prediction." : "";
     const doubts = draft.doubtful.filter((index) => !draft.isDecided(index)).length;
     return doubts ? `${counted(doubts, "doubtful word")} to check.` : "";
   }
 
   #selectionInWords() {
     const { draft, scheme } = this;
-    const label = draft.label ? `${draft.isGuess(draft.cursor) ? "predicted " : ""}${draft.label.name}` : "no label";
+    const label = draft.label
+      ? `${draft.isGuess(draft.cursor) ? "predicted " : ""}${draft.label.name}`
+      : "no label";
     if (scheme.wholeDocuments) return `Label: ${label}.`;
     const words = firstPart(draft.item.words.slice(draft.first, draft.last + 1).join(" "), SPOKEN_CHARACTERS);
     const continued = draft.first === draft.last && scheme.continues(draft.tags, draft.cursor);

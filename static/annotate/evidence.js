@@ -48,7 +48,9 @@ function possibleLabels(hint, scheme, onPick) {
 
 /** Context may come trimmed, and only scripts that use spaces should get one back. */
 const needsSpace = (left, right) =>
-  /\S$/u.test(left) && /^[\p{L}\p{N}]/u.test(right) && !/^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u.test(right);
+  /\S$/u.test(left) &&
+  /^[\p{L}\p{N}]/u.test(right) &&
+  !/^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u.test(right);
 
 function example({ before, word, after, label: tag }, scheme) {
   const label = scheme.labelOf(tag) ?? { name: tag, hueClass: "" };

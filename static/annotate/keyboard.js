@@ -13,7 +13,9 @@ function isForEditor({ target, key, defaultPrevented, isComposing }) {
 function labelForKey({ key, code }, scheme) {
   // Shift may still be down from selecting, and some layouts need it for digits: go by the key's place.
   const digit = /\p{L}/u.test(key) ? undefined : code.match(/^Digit(\d)$/)?.[1];
-  return [key, key.toLowerCase(), key.toUpperCase(), digit].map((each) => scheme.byKey.get(each)).find(Boolean);
+  return [key, key.toLowerCase(), key.toUpperCase(), digit]
+    .map((each) => scheme.byKey.get(each))
+    .find(Boolean);
 }
 
 function shortcut({ key, code, shiftKey, repeat }, { editor, session }) {

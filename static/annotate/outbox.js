@@ -25,8 +25,12 @@ export class Outbox {
     addEventListener("online", () => this.send());
   }
 
-  get sentences() { return [...this.waiting, ...this.rejected].map(sentenceOf); }
-  get isEmpty() { return this.sentences.length === 0; }
+  get sentences() {
+    return [...this.waiting, ...this.rejected].map(sentenceOf);
+  }
+  get isEmpty() {
+    return this.sentences.length === 0;
+  }
 
   /** Takes up the answers that an earlier visit could not send. */
   resume(scheme) {

@@ -103,7 +103,10 @@ export function drawDocument(container, item) {
   let position = 0;
   for (const index of [...new Set(item.deciding)].sort((a, b) => a - b)) {
     const [start, end] = item.offsets[index];
-    block.append(characters.slice(position, start).join(""), element("mark", "", characters.slice(start, end).join("")));
+    block.append(
+      characters.slice(position, start).join(""),
+      element("mark", "", characters.slice(start, end).join("")),
+    );
     position = end;
   }
   block.append(characters.slice(position).join(""));

@@ -8,7 +8,11 @@ const MOST_SHOWN = 100;
 export function optionParts(label, scheme) {
   const clears = label.name === scheme.background && !scheme.wholeDocuments;
   const key = label.key || (clears && "⌫");
-  return [key && element("kbd", "", key), element("bdi", "", label.name), clears && element("span", "muted", "nothing")];
+  return [
+    key && element("kbd", "", key),
+    element("bdi", "", label.name),
+    clears && element("span", "muted", "nothing"),
+  ];
 }
 
 export class Picker {
@@ -48,7 +52,9 @@ export class Picker {
   follow(current, likely) {
     this.#current = current;
     this.#likely = likely;
-    this.#shown.forEach((label, index) => this.#list.children[index].classList.toggle("current", label === current));
+    this.#shown.forEach((label, index) =>
+      this.#list.children[index].classList.toggle("current", label === current),
+    );
   }
 
   #search(searching) {
@@ -96,7 +102,11 @@ export class Picker {
   #onKey(event) {
     if (event.isComposing) return;
     const count = this.#shown.length;
-    const step = { ArrowDown: 1, ArrowRight: 1, ArrowUp: -1, ArrowLeft: -1 }[event.key];
+    // Left and right walk the list only when they have nothing to do in the field.
+    const atEnd = this.#field.selectionStart === this.#field.value.length;
+    const step = { ArrowDown: 1, ArrowUp: -1, ArrowRight: atEnd && 1, ArrowLeft: this.#active > 0 && -1 }[
+      event.key
+    ];
     if (step && count && !event.shiftKey) this.#activate((this.#active + step + count) % count);
     else if (event.key === "Enter" && count && !event.repeat) this.#pick(this.#shown[this.#active]);
     else if (event.key === "Escape") this.onLeave();

@@ -7,7 +7,8 @@ const indexOf = (node) => Number(node.dataset.index);
 export function listenToPointer(editor) {
   const text = byId("sentence");
   // A finger's events stay with the word that it first touched, so ask what is under it now.
-  const wordUnder = (event) => document.elementFromPoint(event.clientX, event.clientY)?.closest("#sentence .word");
+  const wordUnder = (event) =>
+    document.elementFromPoint(event.clientX, event.clientY)?.closest("#sentence .word");
   let dragging = false;
 
   text.addEventListener("pointerdown", (event) => {

@@ -69,7 +69,8 @@ export class Scheme {
     const distance = ({ folded, parts }) => {
       if (folded === typed) return 0;
       if (folded.startsWith(typed)) return 1;
-      if (typedParts.length && typedParts.every((start) => parts.some((part) => part.startsWith(start)))) return 2;
+      if (typedParts.length && typedParts.every((start) => parts.some((part) => part.startsWith(start))))
+        return 2;
       return folded.includes(typed) ? 3 : Infinity;
     };
     return [...new Set([...likely, ...this.labels])]

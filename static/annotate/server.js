@@ -34,4 +34,5 @@ export class Server {
 }
 
 /** The messages in an error's body, however they are nested under field names. */
-export const messagesIn = (body) => (typeof body === "string" ? [body] : Object.values(body ?? {}).flatMap(messagesIn));
+export const messagesIn = (body) =>
+  typeof body === "string" ? [body] : Object.values(body ?? {}).flatMap(messagesIn);

@@ -35,10 +35,14 @@ export class Session {
         });
   }
 
-  get canUndo() { return this.#behind.length > 0 || Boolean(this.editor.draft?.edited); }
+  get canUndo() {
+    return this.#behind.length > 0 || Boolean(this.editor.draft?.edited);
+  }
 
   /** Whether closing the page now would leave an answer unsent that could still be sent. */
-  get isBusy() { return this.outbox.waiting.length > 0 && this.outbox.obstacle !== "signed-out"; }
+  get isBusy() {
+    return this.outbox.waiting.length > 0 && this.outbox.obstacle !== "signed-out";
+  }
 
   start() {
     this.outbox.resume(this.scheme);
@@ -123,7 +127,8 @@ export class Session {
   #keep(draft) {
     const { item, tags, edited, outcome } = draft;
     const reopened = outcome === "saved" && !this.correcting;
-    if (edited) this.edits.put(item.sentence, { tags, text: item.text, item: reopened && { ...item, hints: null } });
+    if (edited)
+      this.edits.put(item.sentence, { tags, text: item.text, item: reopened && { ...item, hints: null } });
     else this.edits.remove(item.sentence);
     this.onChange();
   }

@@ -17,12 +17,16 @@ function saveState({ waiting, rejected, obstacle }) {
 function reasonForNoWork({ supply, outbox, correcting }) {
   const { report, obstacle } = supply;
   if (obstacle === "signed-out") return ["You are signed out", "Reload this page to sign in and carry on."];
-  if (obstacle === "refused") return ["No work can be fetched", "You may no longer be a member of this project."];
+  if (obstacle === "refused")
+    return ["No work can be fetched", "You may no longer be a member of this project."];
   if (obstacle) return ["The server is not answering", "This page keeps trying, and carries on when it can."];
   if (outbox.rejected.length) return ["An answer is not saved", "Decide above what should happen to it."];
   if (outbox.waiting.length || correcting) return ["Saving…", ""];
   if (!report || report.state === "working") return ["Finding work…", ""];
-  return [report.state === "finished" ? "Nothing left to label" : "Nothing to label just now", report.message];
+  return [
+    report.state === "finished" ? "Nothing left to label" : "Nothing to label just now",
+    report.message,
+  ];
 }
 
 export class Status {
@@ -49,7 +53,11 @@ export class Status {
 
   #drawProgress({ phase, done, mine, left, model }) {
     const number = (count) => count.toLocaleString("en");
-    const counts = [`${number(done)} labelled`, mine !== done && `${number(mine)} by you`, left && `about ${number(left)} to go`];
+    const counts = [
+      `${number(done)} labelled`,
+      mine !== done && `${number(mine)} by you`,
+      left && `about ${number(left)} to go`,
+    ];
     setText("phase", phase);
     setText("counts", counts.filter(Boolean).join(" · "));
     Object.assign(byId("progress"), { hidden: left === null, max: done + left || 1, value: done });

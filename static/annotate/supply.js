@@ -46,7 +46,10 @@ export class QueueSupply {
     clearTimeout(this.#timer);
     this.#asking = true;
     const room = AHEAD - this.items.length + (this.isIdle() ? 1 : 0);
-    const { outcome, body } = await this.server.post("next", { count: Math.max(1, room), have: this.#have() });
+    const { outcome, body } = await this.server.post("next", {
+      count: Math.max(1, room),
+      have: this.#have(),
+    });
     this.obstacle = outcome === "ok" ? null : outcome;
     if (outcome === "ok") {
       const have = this.#have();

@@ -33,27 +33,59 @@ function notice(tone, heading, explanation, entries, ...actions) {
 
 function obstacleNotice({ outbox }) {
   const answers = outbox.waiting.filter((entry) => entry.tags);
-  const heading = answers.length ? `${counted(answers.length, "answer")} not saved yet.` : "Your skip is not saved yet.";
+  const heading = answers.length
+    ? `${counted(answers.length, "answer")} not saved yet.`
+    : "Your skip is not saved yet.";
   if (outbox.obstacle === "signed-out") {
-    const explanation = "You are signed out. Your work is kept in this browser, and is sent when you come back here.";
-    return notice("error", heading, explanation, answers, button("small", () => location.reload(), "Sign in again"));
+    const explanation =
+      "You are signed out. Your work is kept in this browser, and is sent when you come back here.";
+    return notice(
+      "error",
+      heading,
+      explanation,
+      answers,
+      button("small", () => location.reload(), "Sign in again"),
+    );
   }
-  const explanation = "The server is not answering. Your work is kept in this browser, and this page keeps trying.";
-  return notice("warning", heading, explanation, answers, button("small", () => outbox.send(), "Try now"));
+  const explanation =
+    "The server is not answering. Your work is kept in this browser, and this page keeps trying.";
+  return notice(
+    "warning",
+    heading,
+    explanation,
+    answers,
+    button("small", () => outbox.send(), "Try now"),
+  );
 }
 
 function rejectionNotice(entry, session) {
   const { outbox, editor } = session;
   const choice = (title, action) =>
-    button("small", () => {
-      action();
-      editor.focus();
-    }, title);
+    button(
+      "small",
+      () => {
+        action();
+        editor.focus();
+      },
+      title,
+    );
   const actions =
     entry.outcome === "conflict"
-      ? [choice("Keep theirs", () => outbox.discard(entry)), choice("Replace with mine", () => outbox.overwrite(entry))]
-      : [choice("Open and correct", () => session.reopen(entry)), choice("Discard", () => outbox.discard(entry))];
-  return notice("error", "Not saved.", entry.reason || "The server refused this answer.", [entry], ...actions);
+      ? [
+          choice("Keep theirs", () => outbox.discard(entry)),
+          choice("Replace with mine", () => outbox.overwrite(entry)),
+        ]
+      : [
+          choice("Open and correct", () => session.reopen(entry)),
+          choice("Discard", () => outbox.discard(entry)),
+        ];
+  return notice(
+    "error",
+    "Not saved.",
+    entry.reason || "The server refused this answer.",
+    [entry],
+    ...actions,
+  );
 }
 
 export class Trouble {
@@ -63,8 +95,13 @@ export class Trouble {
     const { obstacle, waiting, rejected } = session.outbox;
     // Drawing again without need would take the focus off a button, and make a screen reader repeat the alert.
     const state = [obstacle, obstacle && waiting.length, ...rejected];
-    if (state.length === this.#drawn.length && state.every((part, index) => part === this.#drawn[index])) return;
+    if (state.length === this.#drawn.length && state.every((part, index) => part === this.#drawn[index]))
+      return;
     this.#drawn = state;
-    fill(byId("trouble"), obstacle && obstacleNotice(session), ...rejected.map((entry) => rejectionNotice(entry, session)));
+    fill(
+      byId("trouble"),
+      obstacle && obstacleNotice(session),
+      ...rejected.map((entry) => rejectionNotice(entry, session)),
+    );
   }
 }
