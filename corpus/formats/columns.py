@@ -41,7 +41,7 @@ def label_candidates(sample: Sample, has_names: bool) -> list[str]:
     columns = _undescriptive(sample)
     repeating = [column for column in columns if values.are_categories(sample[column])]
     if repeating or has_names:
-        return repeating
+        return [column for column in repeating if len(set(values.filled(sample[column]))) > 1] or repeating
     # A few rows may repeat nothing, but a short word beside each text is still its label.
     return [
         column
@@ -50,8 +50,16 @@ def label_candidates(sample: Sample, has_names: bool) -> list[str]:
     ]
 
 
+def label_hint(candidates: Sequence[str]) -> str:
+    return f"no labels were read; if they are in {listed(candidates)}, say so with --label-column"
+
+
 def text_by_name(sample: Sample) -> str | None:
-    worded = [column for column in sample if not values.are_numbers(sample[column])]
+    worded = [
+        column
+        for column, cells in sample.items()
+        if not cells or (values.are_mostly_filled(cells) and not values.are_numbers(cells))
+    ]
     return names.find(sample, names.TEXT[:1]) or names.find(worded, names.TEXT)
 
 

@@ -2,54 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from corpus.formats import names, values
 from corpus.formats.columns import chosen_column
 from corpus.formats.reading import Oddities, Reading
 from corpus.formats.records import SOURCES, Record, place_words
-from corpus.formats.textfile import TextFile, quoted
+from corpus.formats.textfile import quoted
+from corpus.formats.word_lines import blocks, split_cells, word_rows
 
 UNDECIDED = "_"
-LONGEST_SENTENCE = 1_000_000
 # The first line of our own exports, whose words need no unescaping.
 OWN_HEADINGS = {"words": "# leadline = word source label", "documents": "# leadline = word"}
 _COMMENT = re.compile(r"# ?([\w. ]{1,40}?) = ?(.*)", re.DOTALL)
 _ESCAPED_QUOTE = re.compile(r'(?<!\\)\\+"')
-_SPREADSHEET_QUOTED = re.compile(r'"((?:[^"]|"")+)"')
 _BREAKS = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
-
-
-def blocks(file: TextFile) -> Iterator[list[tuple[int, str]]]:
-    """Runs of numbered lines between blank ones."""
-    block: list[tuple[int, str]] = []
-    previous = ""
-    for number, line in file.lines():
-        if line.strip():
-            block.append((number, line.rstrip("\r\n").lstrip("\ufeff") or "\ufeff"))
-            if len(block) > LONGEST_SENTENCE:
-                raise file.refusal(
-                    number, f"{LONGEST_SENTENCE:,} lines passed with no blank line; see --format"
-                )
-        elif block and not (line == "\r\n" and previous.endswith("\r")):  # CRLF converted twice is one end
-            yield block
-            block = []
-        previous = line
-    if block:
-        yield block
-
-
-def word_rows(lines: Sequence[str]) -> tuple[bool, list[list[str]]]:
-    """Whether tabs separate the cells, and the cells of the lines that cannot be comments."""
-    lines = [line for line in lines if line.strip() and not line.startswith(("#", "-DOCSTART-"))]
-    tabbed = 2 * sum("\t" in line.strip() for line in lines) > len(lines)
-    return tabbed, [_cells(line, tabbed) for line in lines]
-
-
-def _cells(line: str, tabbed: bool) -> list[str]:
-    if tabbed and "\t" in line:
-        return [cell.strip() for cell in line.rstrip().split("\t")]
-    return re.split(r"[ \t]+", line.strip())
 
 
 class ConllReading(Reading):
@@ -67,18 +34,31 @@ class ConllReading(Reading):
         self._tags = {row[-1] for row in rows}
         self._escapes_quotes = not self._is_own and (self._width == 1 or self._tags <= {"c", "i", "NA"})
         self.columns = [names.numbered(index) for index in range(self._width)]
-        counts_words = self._width > 2 and not self._is_own and all(row[0].isdigit() for row in rows)
-        self._word = self._index(self.options.text_column or ("2" if counts_words else "1"), "--text-column")
+        self._choose_columns(rows)
+
+    def _choose_columns(self, rows: list[list[str]]) -> None:
+        tagged = [n for n, cells in enumerate(zip(*rows, strict=True)) if values.are_word_tags(cells)]
+        word, label = 0, self._width - 1
+        if not self._is_own and self._width == 2 and tagged == [0]:
+            word, label = 1, 0
+        elif not self._is_own and self._width > 2 and all(row[0].isdigit() for row in rows):
+            word = 1  # the first column counts the words
+        text_choice, label_choice = self.options.text_column, self.options.label_column
+        self._word = self._index(text_choice, "--text-column") if text_choice else word
+        self._label = self._index(label_choice, "--label-column") if label_choice else None
+        if label_choice is None and label != self._word:
+            if not self._is_own and label not in tagged and (rival := max(tagged, default=0)) > word:
+                cause = f"the tags could be in column {rival + 1} or {label + 1}; choose with --label-column"
+                raise self.file.refusal(None, cause)
+            self._label = label
         self.text_column = self.columns[self._word]
-        self._label = None
-        if self.options.label_column or (self.options.label_column is None and self._width > 1):
-            self._label = self._index(self.options.label_column or self.columns[-1], "--label-column")
-            self.label_column = self.columns[self._label]
+        self.label_column = None if self._label is None else self.columns[self._label]
 
     def _index(self, choice: str, option: str) -> int:
         return self.columns.index(chosen_column(self.file, self.columns, choice, option))
 
     def _read(self, oddities: Oddities) -> Iterator[Record]:
+        started = self._is_own or self._width == 1
         for block in blocks(self.file):
             comments: dict[str, str] = {}
             rows = []
@@ -86,7 +66,12 @@ class ConllReading(Reading):
                 if self._is_comment(line):
                     if match := _COMMENT.fullmatch(line):
                         comments[match[1]] = match[2]
-                elif self._is_own or not line.startswith("-DOCSTART-"):
+                elif line.startswith("-DOCSTART-") and not self._is_own:
+                    continue
+                elif not started and " " in line.strip() and len(self._cells(line)) != self._width:
+                    oddities.add(number, "came before the first word and got skipped as a title")
+                else:
+                    started = True
                     rows.append(self._row(number, line, oddities))
             if self._is_own:
                 comments.pop("leadline", None)
@@ -107,7 +92,7 @@ class ConllReading(Reading):
         return self._width > 1 and not (cells[-1] in self._tags or values.is_tag(cells[-1]))
 
     def _row(self, number: int, line: str, oddities: Oddities) -> list[str]:
-        cells = line.split("\t")[: self._width] if self._is_own else _cells(line, self._tabbed)
+        cells = line.split("\t")[: self._width] if self._is_own else self._cells(line)
         if len(cells) == 1 < self._width and self._word == 0:
             oddities.add(number, "had a word with no tag, which was left unlabelled")
             cells += [UNDECIDED] * (self._width - 1)
@@ -116,20 +101,15 @@ class ConllReading(Reading):
             raise self.file.refusal(number, f"{cause}; if the file is not a word a line, use --format")
         if not cells[self._word]:
             raise self.file.refusal(number, f"the word is missing from {quoted(line)}")
-        return cells if self._is_own else self._unescaped(cells)
+        if self._escapes_quotes and '"' in line:
+            cells[self._word] = _ESCAPED_QUOTE.sub('"', cells[self._word])
+        return cells
 
-    def _unescaped(self, cells: list[str]) -> list[str]:
-        word = cells[self._word]
-        if '"' in word:
-            # A spreadsheet quotes a cell that holds a quote or a comma, or else every cell.
-            match = _SPREADSHEET_QUOTED.fullmatch(word) if self._tabbed else None
-            if match and (cells[-1].startswith('"') or '"' in match[1] or "," in match[1]):
-                cells = [
-                    cell[1:-1].replace('""', '"') if _SPREADSHEET_QUOTED.fullmatch(cell) else cell
-                    for cell in cells
-                ]
-            if self._escapes_quotes:
-                cells[self._word] = _ESCAPED_QUOTE.sub('"', cells[self._word])
+    def _cells(self, line: str) -> list[str]:
+        cells = split_cells(line, self._tabbed)
+        if self._tabbed and len(cells) == 1:  # spaces typed for a tab count only before a known tag
+            spaced = split_cells(line, tabbed=False)
+            return spaced if spaced[-1] in self._tags or values.is_tag(spaced[-1]) else cells
         return cells
 
     def _record(self, line: int, comments: dict[str, str], rows: list[list[str]]) -> Record:

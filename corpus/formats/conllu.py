@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from conllu.parser import DEFAULT_FIELDS, parse_comment_line
 
 from corpus.formats.columns import chosen_column
-from corpus.formats.conll import blocks
 from corpus.formats.reading import Oddities, Reading
 from corpus.formats.records import Record, place_words
+from corpus.formats.word_lines import blocks
 
 FIELDS = [field.upper() for field in DEFAULT_FIELDS]
 

@@ -1,11 +1,9 @@
 """What each column of a delimited file is for."""
 
-from collections.abc import Sequence
-
 from corpus.formats import columns, names, values
 from corpus.formats.csv_export import META_COLUMN
 from corpus.formats.grid import Grid
-from corpus.formats.records import SOURCES, ReadOptions
+from corpus.formats.records import ReadOptions
 from corpus.formats.textfile import quoted
 
 
@@ -25,7 +23,7 @@ class Layout:
         self.prediction = names.find(rest, names.PREDICTION)
         self.confidence = names.find(rest, names.CONFIDENCE) if self.prediction else None
         self.source = names.find(rest, ["source"])
-        if self.source and not self.meta and not set(values.filled(rest[self.source])) <= set(SOURCES):
+        if self.source and not self.meta and not all(map(values.as_source, values.filled(rest[self.source]))):
             self.source = None
         rest = columns.without(rest, self.id, self.prediction, self.confidence, self.source)
         if options.label_column is None:
@@ -61,13 +59,13 @@ class Layout:
             counted = len(sample) > 2 and values.are_numbers(sample[grid.columns[0]])
             sentence = grid.columns[0] if counted and values.are_categories(sample[grid.columns[0]]) else None
             word = self.text or next(iter(grid.columns[counted:]), None)
-        if word is None or not all_single_words(sample[word]):
+        if word is None or not values.are_single_words(sample[word], 0.5 if word == named else 0.05):
             return False
         tagged = values.are_word_tags(sample[self.label or grid.columns[-1]])
         if not sentence and self.id and values.are_categories(sample[self.id]):
             sentence = self.id
         has_breaks = 0 < 2 * grid.blank_rows < len(grid.body) and (word == named or len(sample) == 2)
-        others_are_words = all(all_single_words(cells) for cells in columns.without(rest, sentence).values())
+        others_are_words = word == named or all(map(values.are_single_words, rest.values()))
         if not (tagged or (sentence and word == named) or (has_breaks and others_are_words)):
             return False
         self.text, self.id = word, sentence
@@ -88,9 +86,7 @@ class Layout:
         if self.label and len(grid.columns) > 2:
             self.notes.append(f"{quoted(self.label)} was taken as the label; --label-column says otherwise")
         elif candidates and not self.label:
-            self.notes.append(
-                f"if one of {columns.listed(candidates)} holds labels, name it with --label-column"
-            )
+            self.notes.append(columns.label_hint(candidates))
 
     def _refuse_twins(self, options: ReadOptions) -> None:
         header = [names.plain(cell) for cell in self._grid.header or ()]
@@ -101,8 +97,3 @@ class Layout:
             if column and not choice and header.count(names.plain(column)) > 1:
                 cause = f"two columns are called {quoted(column)}; give the right one's number to {option}"
                 raise self._grid.file.refusal(self._grid.first_line, cause)
-
-
-def all_single_words(cells: Sequence[str]) -> bool:
-    words = values.filled(cells)
-    return bool(words) and sum(" " in word or len(word) > 40 for word in words) <= 0.05 * len(words)

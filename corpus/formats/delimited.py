@@ -11,7 +11,7 @@ from corpus.formats.grid import Grid
 from corpus.formats.json_rows import parse_object
 from corpus.formats.other_tools import tool_of_fields, unsupported
 from corpus.formats.reading import Oddities, Reading
-from corpus.formats.records import SOURCES, Record, place_words
+from corpus.formats.records import Record, place_words
 from corpus.formats.textfile import quoted
 
 Cells = dict[str | None, str]
@@ -24,6 +24,8 @@ class CsvReading(Reading):
 
     def _recognise(self) -> None:
         self._grid = grid = Grid(self.file, find_dialect(self.file, self.usual_separator), self.options)
+        if not grid.columns:
+            raise self.file.refusal(None, "it holds no documents")
         if self.options.label_column != "" and (tool := tool_of_fields(dict.fromkeys(grid.columns))):
             raise self.file.refusal(grid.first_line, unsupported(tool))
         self._layout = layout = Layout(grid, self.options)
@@ -37,6 +39,8 @@ class CsvReading(Reading):
         self._extras = [
             name for name in grid.columns if name not in roles | {layout.prediction, layout.confidence}
         ]
+        if self.is_table and not self._extras and grid.body:
+            raise self.file.refusal(grid.first_line, "no column holds the text; name one with --text-column")
         if grid.titles:
             self._layout_notes.append(
                 f"the table starts on line {grid.first_line}; what is above it was skipped"
@@ -144,13 +148,11 @@ class CsvReading(Reading):
 
     def _label(self, line: int, cells: Cells) -> tuple[str | None, str | None]:
         label = cells.get(self._layout.label, "").strip()
-        source = cells.get(self._layout.source, "").strip()
+        source = values.checked_source(self.file, line, cells.get(self._layout.source, "").strip())
         if not self._layout.meta and _LIST.fullmatch(label):
             cause = f"the label {quoted(label)} is a list; give one label a row, or use JSON Lines for words"
             raise self.file.refusal(line, cause)
-        if source and source not in SOURCES:
-            raise self.file.refusal(line, f"the source {quoted(source)} is not human, imported or model")
-        return (label, source or None) if label else (None, None)
+        return (label, source) if label else (None, None)
 
 
 class TsvReading(CsvReading):

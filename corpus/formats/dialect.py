@@ -10,10 +10,13 @@ from itertools import islice
 
 from corpus.formats import names
 from corpus.formats.textfile import LONGEST_LINE, TextFile
+from jobs.errors import Refusal
 
 Row = tuple[int, list[str]]
 SEPARATORS = "\t,;|"
 TITLE_ROWS = 20
+MOST_COLUMNS = 1000
+QUOTED_CELL = re.compile(r'"((?:[^"]|"")*+)"')
 _SEPARATOR_HINT = re.compile(r'"?sep=([^"\r\n])"?[,;\t]*\s*', re.IGNORECASE)
 
 csv.field_size_limit(max(csv.field_size_limit(), LONGEST_LINE))
@@ -48,20 +51,20 @@ class Dialect:
 
     def rows(self, file: TextFile) -> Iterator[Row]:
         """Every row. An unbalanced quote is refused, because it would swallow the rows after it."""
-        pending: list[tuple[int, str]] = []
+        read = row_end = 0
 
         def lines() -> Iterator[str]:
-            for number, line in file.lines():
-                pending.append((number, line))
+            nonlocal read
+            for read, line in file.lines():  # noqa: B007 (read is for the refusal below)
                 yield line
 
         try:
             for row in self.split(lines(), strict=True):
+                row_end = read
                 yield row
-                pending.clear()
         except csv.Error as error:
-            cause = 'a cell opens with " and does not end with one; quote the whole cell and double the " inside it'
-            raise file.refusal(pending[0][0], cause) from error
+            cause = 'a cell opens with " but does not end with one; quote it whole and double each " in it'
+            raise file.refusal(row_end + 1, cause) from error
 
 
 def is_blank(cells: Sequence[str]) -> bool:
@@ -79,7 +82,7 @@ def usual_width(rows: Sequence[Row]) -> tuple[int, float]:
 
 def headings_in(cells: Sequence[str]) -> int:
     """How many cells are well-known column names. A row that also holds a sentence has none."""
-    if any(len(cell) > 60 for cell in cells):
+    if len(cells) > MOST_COLUMNS or any(len(cell) > 60 for cell in cells):
         return 0
     return sum(len(cell) < 30 and names.plain(cell) in names.HEADINGS for cell in cells)
 
@@ -102,22 +105,30 @@ def find_dialect(file: TextFile, usual: str = ",") -> Dialect:
 
 
 def _with_quoting(file: TextFile, dialect: Dialect) -> Dialect:
+    """Tab files and word lists are often written with no quoting, and then a " is only a character."""
     separator = dialect.separator
-    lines = [line for line in file.head[dialect.hinted :] if separator in line]
-    if separator != " " and lines and all(separator + " " in line for line in lines):
-        rows = [cells for _, cells in dialect.head(file) if len(cells) > 1][-20:]
-        padded = all(cell[:1] in " " for cells in rows for cell in cells[1:])
-        dialect = replace(dialect, padded=padded)
+    last_rows = [cells for _, cells in dialect.head(file) if len(cells) > 1 and cells[1]][-20:]
+    if separator != " " and last_rows and all(cells[1][0] == " " for cells in last_rows):
+        dialect = replace(dialect, padded=True)
     raw = replace(dialect, quotes=False)
     raw_rows = raw.head(file)
-    cells = [cell.strip() for _, row in raw_rows for cell in row if '"' in cell]
-    if not cells:
-        return raw if separator == "\t" else dialect
-    # A writer that quotes leaves no cell with an odd number of quotes, unless the cell was cut at a
-    # separator or a line end, and then the rows are uneven.
     _, evenness = usual_width(raw_rows)
-    bare = [cell for cell in cells if not re.fullmatch(r'"(?:[^"]|"")*+"', cell)]
-    if separator == "\t":
-        return raw if bare and evenness >= usual_width(dialect.head(file))[1] else dialect
-    lone = '"' in bare and not any(f'"{separator}"' in line for line in lines)
-    return raw if lone and evenness > 0.8 and all(" " not in line.strip() for line in lines) else dialect
+    cells = [cell.strip() for _, row in raw_rows for cell in row if '"' in cell]
+    if separator != "\t":
+        is_word_list = not any(" " in line.strip() for line in file.head[1:])
+        quotes_separator = any(f'"{separator}"' in line for line in file.head)
+        return raw if '"' in cells and is_word_list and evenness > 0.8 and not quotes_separator else dialect
+    if all(QUOTED_CELL.fullmatch(cell) for cell in cells):
+        # A program quotes either every text or those that need it; a person quotes speech.
+        needed = any('"' in cell[1:-1] or "," in cell for cell in cells)
+        return dialect if needed or 2 * len(cells) > len(raw_rows) else raw
+    # Cutting quoted cells at their tabs and line ends leaves stray quotes too, but also uneven rows.
+    return dialect if evenness < usual_width(dialect.head(file))[1] and _balances(file, dialect) else raw
+
+
+def _balances(file: TextFile, dialect: Dialect) -> bool:
+    try:
+        list(islice(dialect.rows(file), len(file.head)))
+    except Refusal:
+        return False
+    return True

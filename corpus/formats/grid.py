@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from corpus.formats import names, values
-from corpus.formats.dialect import TITLE_ROWS, Dialect, Row, headings_in, is_blank, usual_width
+from corpus.formats.dialect import MOST_COLUMNS, TITLE_ROWS, Dialect, Row, headings_in, is_blank, usual_width
 from corpus.formats.records import ReadOptions
 from corpus.formats.textfile import TextFile
 
@@ -59,7 +59,7 @@ def _could_head(rows: Sequence[Row], index: int) -> bool:
     """Whether a row with one well-known name is a header, and not a text labelled "question"."""
     cells = rows[index][1]
     below = [row for _, row in rows[index + 1 :] if row != cells]
-    return not any(
+    return len(cells) <= MOST_COLUMNS and not any(
         values.is_number(cell)
         or cell.strip().endswith((".", "?", "!"))
         or any(row[column : column + 1] == [cell] for row in below)
@@ -69,11 +69,20 @@ def _could_head(rows: Sequence[Row], index: int) -> bool:
 
 
 def _first_full_row(rows: Sequence[Row]) -> int:
+    """Pass over a title: rows of one cell that are not texts still waiting for their labels."""
     width, _ = usual_width(rows)
-    for index, (_, cells) in enumerate(rows[:TITLE_ROWS]):
-        if len(values.filled(cells)) > 1 or len(cells) == width <= 2:
+    if width < 2:
+        return 0
+    for index, (line, cells) in enumerate(rows[:-1][:TITLE_ROWS]):
+        if len(values.filled(cells)) > 1:
             return index
-    return 0
+        below = [row for _, row in rows[index + 1 :] if len(row) == width]
+        if len(cells) == width and rows[index + 1][0] == line + 1:
+            column = next(column for column, cell in enumerate(cells) if cell.strip())
+            others = [row[column] for row in below]
+            if width == 2 and not (values.are_categories(others) or values.are_numbers(others)):
+                return index
+    return len(rows) - 1 if len(rows) <= TITLE_ROWS and len(values.filled(rows[-1][1])) > 1 else 0
 
 
 def _starts_with_names(rows: Sequence[Row]) -> bool:
@@ -97,7 +106,7 @@ def _starts_with_names(rows: Sequence[Row]) -> bool:
 def _column_names(header: list[str] | None, body: Sequence[Row]) -> list[str]:
     """Names for the columns in use. Unnamed ones on the right count only if most rows fill them."""
     given = [cell.strip() for cell in header or ()]
-    width = len(given) if header else usual_width(body)[0]
+    width = len(given) if header else min(usual_width(body)[0], MOST_COLUMNS)
     given += [""] * (width - len(given))
     while len(given) > (1 if header else 2) and not given[-1]:
         if 2 * sum(not is_blank(cells[len(given) - 1 : len(given)]) for _, cells in body) > len(body):

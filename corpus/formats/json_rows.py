@@ -53,7 +53,9 @@ def _objects(file: TextFile, first_line: int, text: str) -> Iterator[tuple[int, 
             row, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
             at = first_line + text.rstrip().count("\n", 0, error.pos)
-            raise file.refusal(at, f"this is not valid JSON ({error.msg.removesuffix(' at')})") from error
+            raise file.refusal(
+                at, f"this is not valid JSON ({error.msg.removesuffix(' at')}); see --format"
+            ) from error
         except (RecursionError, ValueError) as error:
             raise file.refusal(line, "the JSON is nested too deeply or has too long a number") from error
         if not isinstance(row, dict):

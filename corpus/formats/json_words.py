@@ -2,8 +2,9 @@
 
 from typing import Any
 
-from corpus.formats.records import SOURCES, Record, find_words, place_words
+from corpus.formats.records import Record, find_words, place_words
 from corpus.formats.textfile import TextFile, quoted
+from corpus.formats.values import checked_source
 
 WORD_FIELDS = ("words", "tokens")
 WORD_LABEL_FIELDS = ("labels", "ner_tags", "tags", "label", "ner", "upos", "pos_tags", "gold")
@@ -50,10 +51,8 @@ def read_words(
             )
             raise file.refusal(record.line, cause)
         record.labels = [(label or "").strip() or None for label in labels]
-    record.sources = take("sources")
-    for source in record.sources or ():
-        if source is not None and source not in SOURCES:
-            raise file.refusal(record.line, f"the source {quoted(source)} is not human, imported or model")
+    if (sources := take("sources")) is not None:
+        record.sources = [checked_source(file, record.line, source) for source in sources]
 
 
 def _checked_offsets(

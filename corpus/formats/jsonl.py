@@ -6,12 +6,14 @@ from itertools import islice
 from typing import Any
 
 from corpus.formats import columns, names, values
+from corpus.formats.dialect import MOST_COLUMNS
 from corpus.formats.json_rows import json_rows
 from corpus.formats.json_words import WORD_FIELDS, WORD_LABEL_FIELDS, read_words
 from corpus.formats.other_tools import tool_of_fields, unsupported
 from corpus.formats.reading import Oddities, Reading
-from corpus.formats.records import SOURCES, Record
+from corpus.formats.records import Record
 
+SAMPLE_ROWS = 200
 _OWN_FIELDS = ("id", "meta", "offsets", "sources", "source", "flagged", "prediction", "confidence")
 # Legal in JSON strings, but many programs split lines at them.
 _LINE_SEPARATORS = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
@@ -21,14 +23,17 @@ class JsonlReading(Reading):
     format = "jsonl"
 
     def _recognise(self) -> None:
-        head = list(islice(self._rows(), min(200, len(self.file.head))))
+        head = list(islice(self._rows(), min(SAMPLE_ROWS, len(self.file.head))))
+        if not head:
+            raise self.file.refusal(None, "it holds no documents")
         rows = [row for _, row in head]
-        fields = list(dict.fromkeys(field for row in rows for field in row))
+        fields = list(dict.fromkeys(field for row in rows for field in row))[:MOST_COLUMNS]
         self.columns = [field for field in fields if field not in _OWN_FIELDS]
         lists = [field for field in fields if any(isinstance(row.get(field), list) for row in rows)]
-        nested = lists + [field for field in fields if any(isinstance(row.get(field), dict) for row in rows)]
-        sample: columns.Sample = {
-            field: [_spelt(row.get(field)) for row in rows] for field in self.columns if field not in nested
+        sample = {
+            field: [_spelt(row.get(field)) for row in rows]
+            for field in self.columns
+            if not any(isinstance(row.get(field), list | dict) for row in rows)
         }
         self._words_field = names.find(lists, WORD_FIELDS)
         if choice := self.options.text_column:
@@ -40,30 +45,27 @@ class JsonlReading(Reading):
         if choice := self.options.label_column:
             self.label_column = columns.chosen_column(self.file, fields, choice, "--label-column")
         elif choice is None:
-            word_labels = names.find(lists, WORD_LABEL_FIELDS)
-            self.label_column = word_labels or columns.label_by_name(
-                columns.without(sample, self.text_column)
-            )
-        if self.text_column is None and head:
-            rest = columns.without(sample, self.label_column)
-            self.text_column = columns.text_by_values(self.file, head[0][0], rest)
-            if self.text_column is None:
-                cause = f"no field holds the text; choose among {columns.listed(fields)} with --text-column"
-                raise self.file.refusal(head[0][0], cause)
+            self.label_column = self._find_label(columns.without(sample, self.text_column), lists)
         self._labels_words = self.label_column in lists
-        if self.label_column and not self._labels_words and not self._words_field:
+        rest = columns.without(sample, self.text_column, self.label_column)
+        self.text_column = self.text_column or columns.text_by_values(self.file, head[0][0], rest)
+        if self.text_column is None:
+            cause = f"no field holds the text; choose among {columns.listed(fields)} with --text-column"
+            raise self.file.refusal(head[0][0], cause)
+
+        document_labels = sample.get(self.label_column or "")
+        if self._words_field and not values.filled(document_labels or ()):
+            self.task = "words"
+        elif document_labels or "prediction" in fields:
             self.task = "documents"
-        elif self._words_field:
-            labels_documents = self.label_column in sample and values.filled(sample[self.label_column or ""])
-            self.task = "documents" if labels_documents else "words"
-        elif "flagged" in fields and all(isinstance(row.get("flagged"), bool | None) for row in rows):
-            self._layout_notes.append('"flagged" was read as "this text has a word to label"')
-        if self.label_column is None and self.options.label_column is None and self.task is None:
-            spare = columns.label_candidates(columns.without(sample, self.text_column), has_names=True)
-            if spare:
-                self._layout_notes.append(
-                    f"if {columns.listed(spare)} holds labels, say so with --label-column"
-                )
+        if not self.label_column and choice is None and (spare := columns.label_candidates(rest, True)):
+            self._layout_notes.append(columns.label_hint(spare))
+
+    def _find_label(self, sample: columns.Sample, lists: list[str]) -> str | None:
+        if self._words_field:
+            return names.find(lists, WORD_LABEL_FIELDS) or names.find(sample, ["label"])
+        # A list of labels is chosen only to be refused: dropping it into the metadata would hide it.
+        return columns.label_by_name(sample) or names.find(lists, ["labels", "label"])
 
     def _rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
         for line, row in json_rows(self.file):
@@ -93,8 +95,9 @@ class JsonlReading(Reading):
         if reads_labels:
             label_field = "label" if self._labels_words else self.label_column or "label"
             record.label = (self._take(line, row, label_field) or "").strip() or None
-            if row.get("source") is None or (record.label and row["source"] in SOURCES):
-                record.source = row.pop("source", None)
+            record.source = values.as_source(row.get("source")) if record.label else None
+            if record.source or row.get("source") is None:  # any other source is the user's own metadata
+                row.pop("source", None)
         if isinstance(row.get("flagged"), bool | None):
             record.flagged = row.pop("flagged", None)
         if "prediction" in row:

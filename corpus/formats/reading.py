@@ -47,6 +47,10 @@ class Reading(ABC):
         self.is_table = False
         self._layout_notes: list[str] = []
         self._row_notes: list[str] = []
+        if not options.encoding and not file.encoding.startswith("utf"):
+            self._layout_notes.append(
+                f"it was read as {file.encoding}; if letters look wrong, use --encoding"
+            )
         self._recognise()
 
     @property
@@ -58,6 +62,8 @@ class Reading(ABC):
         oddities = Oddities()
         record = None
         for record in self._read(oddities):
+            if not record.text.strip():
+                oddities.add(record.line, "had no text")
             yield record
         if record is None:
             raise self.file.refusal(None, "it holds no documents")

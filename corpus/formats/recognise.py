@@ -4,24 +4,30 @@ import re
 from collections import Counter
 
 from corpus.formats import values
-from corpus.formats.conll import OWN_HEADINGS, word_rows
+from corpus.formats.conll import OWN_HEADINGS
 from corpus.formats.conllu import looks_like_conllu
-from corpus.formats.csv_layout import all_single_words
 from corpus.formats.dialect import find_dialect, usual_width
 from corpus.formats.grid import Grid
 from corpus.formats.other_tools import is_brat, unsupported
 from corpus.formats.records import ReadOptions
 from corpus.formats.textfile import TextFile
+from corpus.formats.word_lines import word_rows
 
 _JSON_START = re.compile(r'(?:\[\s*)?\{\s*["}]')
 _MARKUP_START = re.compile(r"<\?xml|<!doctype|<html|<view>", re.IGNORECASE)
+_THOUSANDS = re.compile(r"\d,\d{3}")
 _CONLL_EXTENSIONS = ("conll", "iob", "iob2", "bio")
 
 
 def recognise_format(file: TextFile, options: ReadOptions) -> str:
     start = "".join(file.head[:50]).lstrip()[:1000]
-    if _JSON_START.match(start) or (
-        file.extension in ("json", "jsonl", "ndjson") and start.startswith(("{", "["))
+    top = [line.lstrip() for line in file.head[:20] if line.strip()]
+    json_lines = sum(bool(_JSON_START.match(line)) for line in top)
+    named_json = file.extension in ("json", "jsonl", "ndjson")
+    if (
+        _JSON_START.match(start)
+        or 2 * json_lines > len(top)
+        or (named_json and (json_lines or start[:1] in "{["))
     ):
         return "jsonl"
     if _MARKUP_START.match(start):
@@ -46,7 +52,7 @@ def recognise_format(file: TextFile, options: ReadOptions) -> str:
         return delimited
     if named and len(grid.columns) > 1 and _has_column_of_labels(grid):
         return delimited  # uneven, so its reader will name the row at fault
-    return "text"
+    return "jsonl" if named_json else "text"  # broken JSON is not prose, so let its reader refuse it
 
 
 def _header_fits(grid: Grid, named: bool) -> bool:
@@ -61,15 +67,20 @@ def _has_even_columns(grid: Grid, named: bool) -> bool:
     if width < 2 or share < 0.8:
         return False
     if grid.dialect.separator == "\t":
-        return all(values.filled(cells) for cells in list(grid.sample.values())[:2])
-    # Sentences can have a comma each, but then a space follows it and nothing after it repeats.
-    return _has_column_of_labels(grid) or (not grid.dialect.padded and (named or len(grid.body) > 1))
+        return sum(bool(values.filled(cells)) for cells in grid.sample.values()) > 1  # not just indented
+    if named:
+        return not grid.dialect.padded or _has_column_of_labels(grid)
+    # Sentences can have a comma each, but a space follows it, or it is inside a number such as 1,000.
+    if grid.dialect.padded:
+        return len(grid.body) >= 10 and _has_column_of_labels(grid)
+    if width == 2 and all(_THOUSANDS.search(grid.dialect.separator.join(cells)) for _, cells in grid.body):
+        return False
+    return len(grid.body) > 1 and (width > 2 or any(map(values.are_single_words, grid.sample.values())))
 
 
 def _has_column_of_labels(grid: Grid) -> bool:
     return any(
-        2 * len(values.filled(cells)) > len(cells)
-        and (values.are_categories(cells) or values.are_numbers(cells))
+        values.are_mostly_filled(cells) and (values.are_categories(cells) or values.are_numbers(cells))
         for cells in grid.sample.values()
     )
 
@@ -85,13 +96,15 @@ def _has_a_word_a_line(file: TextFile, grid: Grid) -> bool:
         return expected
     width, count = Counter(map(len, rows)).most_common(1)[0]
     even = [row for row in rows if len(row) == width]
-    if count < 0.6 * len(rows) or not all_single_words([row[0] for row in even]):
+    words, tags = [row[0] for row in even], [row[-1] for row in even]
+    if count < 0.6 * len(rows):
         return False
-    tags = [row[-1] for row in even]
     if width > 1 and values.are_word_tags(tags):
-        return True
-    if count < 0.9 * len(rows) or not all(all_single_words(column) for column in zip(*even, strict=True)):
+        return values.are_single_words(words, tolerance=0.35)
+    if count < 0.9 * len(rows) or not all(map(values.are_single_words, zip(*even, strict=True))):
         return False
+    if width == 2 and values.are_word_tags(words):
+        return True
     has_breaks = 0 < 2 * grid.blank_rows < len(rows)
     if width == 1:
         # Lines of Chinese have no spaces either, but they are longer than words.

@@ -12,7 +12,7 @@ from jobs.errors import Refusal
 
 # Unrestricted, detectors take Windows-1252 for its rarer neighbours.
 LIKELY_ENCODINGS = (
-    *("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
+    *("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32"),
     *("cp1252", "cp1251", "gb18030", "cp932"),
 )
 DETECTION_BYTES = 4_000_000
@@ -20,8 +20,10 @@ DETECTION_BYTES = 4_000_000
 LONGEST_LINE = 64_000_000
 HEAD_LINES = 2000
 HEAD_CHARACTERS = 500_000
+HEAD_LINE_CHARACTERS = 2_000_000
 
 NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+_FENCE = re.compile(r"```[a-z]*\s*")
 _PACKAGES = {
     b"PK\x03\x04": "a zip archive or an Excel workbook; unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file; save it as CSV or plain text",
@@ -58,14 +60,23 @@ class TextFile:
         ).get("encoding")
         if not encoding:
             raise self.refusal(None, "this is not a text file; if it is, name its encoding with --encoding")
-        self.encoding: str = encoding
+        # UTF-8 reads ASCII alike, and also the accents that may come after the part examined.
+        self.encoding: str = "utf-8" if encoding == "ascii" else encoding
 
     def refusal(self, line: int | None, cause: str) -> Refusal:
         place = f"{self.name}, line {line}" if line else self.name
         return Refusal(" ".join(f"{place}: {cause}.".splitlines()))
 
     def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line with its number and its own line end."""
+        """Each line with its number and its own line end. A Markdown fence around the file is blanked."""
+        fenced = False
+        for number, line in self._decoded_lines():
+            if number == 1:
+                line = line.lstrip("\ufeff")
+                fenced = bool(_FENCE.fullmatch(line))
+            yield number, "\n" if fenced and _FENCE.fullmatch(line) else line
+
+    def _decoded_lines(self) -> Iterator[tuple[int, str]]:
         try:
             with self.path.open(encoding=self.encoding, errors="leadline-mark", newline="") as stream:
                 for number, line in enumerate(iter(lambda: stream.readline(LONGEST_LINE), ""), 1):
@@ -77,7 +88,7 @@ class TextFile:
                             number,
                             f"read as {self.encoding} it has {what}; name the encoding with --encoding",
                         )
-                    yield number, line.lstrip("\ufeff") if number == 1 else line
+                    yield number, line
         except (LookupError, ValueError) as error:
             cause = f"it cannot be read as {quoted(self.encoding)}; give --encoding a name such as utf-8"
             raise self.refusal(None, cause) from error
@@ -90,7 +101,7 @@ class TextFile:
         lines = []
         characters = filled = 0
         for _, line in self.lines():
-            lines.append(line)
+            lines.append(line[:HEAD_LINE_CHARACTERS])
             characters += len(line)
             filled += bool(line.strip())
             if filled >= HEAD_LINES or characters >= HEAD_CHARACTERS:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from corpus.formats.records import Record
+from corpus.formats.records import SOURCES, Record
 from corpus.formats.textfile import TextFile, quoted
 from corpus.tags import split_tag
 from corpus.words import split_words
@@ -31,7 +31,22 @@ def are_numbers(values: Sequence[str]) -> bool:
 def are_word_tags(values: Sequence[str]) -> bool:
     """Span tags, or the c and i of error detection: labels that only words have."""
     values = filled(values)
-    return bool(values) and (sum(map(is_tag, values)) >= 0.8 * len(values) or set(values) <= {"c", "i"})
+    if values and set(values) <= {"c", "i"}:
+        return True
+    # "e-commerce" has a prefix too, so the unmistakable tags must be among them.
+    plain_to_see = any(value == "O" or value.startswith(("B-", "I-", "S-", "U-", "b-")) for value in values)
+    return plain_to_see and sum(map(is_tag, values)) >= 0.8 * len(values)
+
+
+def are_single_words(values: Sequence[str], tolerance: float = 0.05) -> bool:
+    values = filled(values)
+    return bool(values) and sum(" " in value or len(value) > 40 for value in values) <= tolerance * len(
+        values
+    )
+
+
+def are_mostly_filled(values: Sequence[str]) -> bool:
+    return 2 * len(filled(values)) > len(values)
 
 
 def are_categories(values: Sequence[str]) -> bool:
@@ -48,10 +63,24 @@ def mean_words(values: Sequence[str]) -> float:
     return sum(counts) / len(counts) if counts else 0.0
 
 
+def as_source(value: object) -> str | None:
+    """The source that a value names, in any case, or None if it names none."""
+    name = value.strip().casefold() if isinstance(value, str) else None
+    return name if name in SOURCES else None
+
+
+def checked_source(file: TextFile, line: int, value: object) -> str | None:
+    source = as_source(value)
+    if source is None and value not in (None, ""):
+        raise file.refusal(line, f"the source {quoted(value)} is not human, imported or model")
+    return source
+
+
 def set_prediction(file: TextFile, record: Record, prediction: str | None, confidence: str | None) -> None:
     """Give a record an outside model's output, as the file spelt it."""
     record.prediction = (prediction or "").strip() or None
-    if not (spelt := (confidence or "").strip()):
+    spelt = (confidence or "").strip()
+    if spelt.casefold() in ("", "nan", "na", "n/a", "null"):
         return
     try:
         # Between 0 and 1 a comma can only be a decimal comma.

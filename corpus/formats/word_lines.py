@@ -1,0 +1,49 @@
+"""The lines of files that have a word on each."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from corpus.formats.dialect import QUOTED_CELL
+from corpus.formats.textfile import TextFile
+
+LONGEST_SENTENCE = 1_000_000
+
+
+def blocks(file: TextFile) -> Iterator[list[tuple[int, str]]]:
+    """Runs of numbered lines between blank ones."""
+    block: list[tuple[int, str]] = []
+    previous = ""
+    for number, line in file.lines():
+        if line.strip():
+            block.append((number, line.rstrip("\r\n").lstrip("\ufeff") or "\ufeff"))
+            if len(block) > LONGEST_SENTENCE:
+                raise file.refusal(
+                    number, f"{LONGEST_SENTENCE:,} lines passed with no blank line; see --format"
+                )
+        elif block and not (line == "\r\n" and previous.endswith("\r")):  # CRLF converted twice is one end
+            yield block
+            block = []
+        previous = line
+    if block:
+        yield block
+
+
+def word_rows(lines: Sequence[str]) -> tuple[bool, list[list[str]]]:
+    """Whether tabs separate the cells, and the cells of the lines that cannot be comments."""
+    lines = [line for line in lines if line.strip() and not line.startswith(("#", "-DOCSTART-"))]
+    tabbed = 2 * sum("\t" in line.strip() for line in lines) > len(lines)
+    return tabbed, [split_cells(line, tabbed) for line in lines]
+
+
+def split_cells(line: str, tabbed: bool) -> list[str]:
+    if not tabbed:
+        return re.split(r"[ \t]+", line.strip())
+    cells = [cell.strip() for cell in line.rstrip().split("\t")]
+    if '"' not in line:
+        return cells
+    # A spreadsheet quotes every cell, or those that hold a quote or a comma. Other quotes are the word's.
+    quotes_all = len(cells) > 1 and all(map(QUOTED_CELL.fullmatch, cells))
+    for index, cell in enumerate(cells):
+        if (match := QUOTED_CELL.fullmatch(cell)) and (quotes_all or '"' in match[1] or "," in match[1]):
+            cells[index] = match[1].replace('""', '"')
+    return cells
