@@ -33,6 +33,8 @@ def features_of(items: Sequence[Item]) -> Features:
 def table_vectors(rows: Sequence[Row]) -> np.ndarray:
     """A table's stand-in for sentence embeddings: its conditions, with equal variance for each column."""
     features = _column_features(rows)
+    if not features.conditions:
+        return np.zeros((len(rows), 1))
     vectors = features.matrix.toarray()
     columns = np.array([condition.column for condition in features.conditions])
     for column in set(columns):

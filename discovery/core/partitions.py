@@ -1,27 +1,23 @@
 """Descriptive space partitioning, which gives `uub` its arms (Lakkaraju et al. 2017)."""
 
 import numpy as np
-from scipy import sparse
 
 MAX_PARTITIONS = 12
-FREQUENT_FEATURES = 200
+DIRECTIONS = 6
 MIN_SHARE = 0.03
-MAX_PAIRS = 300
 
 
-def descriptive_partition(
-    matrix: sparse.csr_array, vectors: np.ndarray, confidence: np.ndarray
-) -> np.ndarray:
+def descriptive_partition(vectors: np.ndarray, confidence: np.ndarray) -> np.ndarray:
     """Each candidate's partition, numbered from 0, by greedy weighted set cover with frequent patterns.
 
     Each round takes the pattern with the most newly covered candidates for its cost. The cost is its members'
     squared distance from their mean, in features and in confidence, plus a charge for each condition. A
     candidate in several patterns joins the one with the nearest mean, and those in none form one partition.
     """
-    members, lengths = _frequent_patterns(matrix)
+    members, lengths = _frequent_patterns(vectors)
     points = np.column_stack([_unit_variance(vectors), _unit_variance(confidence[:, None])])
     sizes = members.sum(axis=1)
-    centres = np.array([points[member].mean(axis=0) for member in members]).reshape(-1, points.shape[1])
+    centres = np.array([points[member].mean(axis=0) for member in members])
     norms = (points**2).sum(axis=1)
     scatter = np.array([norms[member].sum() for member in members]) - sizes * (centres**2).sum(axis=1)
     costs = scatter + lengths * MIN_SHARE * len(points)
@@ -39,19 +35,20 @@ def descriptive_partition(
     return np.unique(partition, return_inverse=True)[1]
 
 
-def _frequent_patterns(matrix: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Which candidates match each frequent condition or pair of conditions, and each pattern's length."""
-    total = matrix.shape[0]
-    enough = max(2.0, MIN_SHARE * total)
-    counts = matrix.sum(axis=0)
-    frequent = np.flatnonzero((counts >= enough) & (counts < total))
-    frequent = frequent[np.argsort(-counts[frequent], kind="stable")[:FREQUENT_FEATURES]]
-    singles = matrix[:, frequent].toarray().T
-    together = np.triu(singles @ singles.T, k=1)
-    first, second = np.nonzero(together >= enough)
-    pairs = np.argsort(-together[first, second], kind="stable")[:MAX_PAIRS]
-    has = singles > 0
-    return np.vstack([has, has[first[pairs]] & has[second[pairs]]]), np.repeat([1, 2], [len(has), len(pairs)])
+def _frequent_patterns(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which candidates match each frequent condition or pair of conditions, and each pattern's length.
+
+    A condition puts a leading direction below or above one of its quartiles. Patterns of words made `uub`
+    much weaker, because short texts share too few of them.
+    """
+    leading = vectors[:, :DIRECTIONS]
+    low, middle, high = np.quantile(leading, [0.25, 0.5, 0.75], axis=0)
+    singles = np.hstack([leading < low, leading <= middle, leading > middle, leading > high]).T
+    first, second = np.triu_indices(len(singles), k=1)
+    members = np.vstack([singles, singles[first] & singles[second]])
+    lengths = np.repeat([1, 2], [len(singles), len(first)])
+    is_frequent = members.mean(axis=1) >= MIN_SHARE
+    return members[is_frequent], lengths[is_frequent]
 
 
 def _unit_variance(vectors: np.ndarray) -> np.ndarray:

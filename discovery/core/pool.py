@@ -17,7 +17,7 @@ class Pool:
     rule: np.ndarray  # index into the hunt's rules, or NO_RULE
     embedding: np.ndarray  # reduced, of unit length
     partition: np.ndarray  # the arm of `uub`
-    features: np.ndarray  # standardised second opinions; higher means more doubt
+    features: np.ndarray  # the three standardised columns of `second_opinions`
 
     def __len__(self) -> int:
         return len(self.position)

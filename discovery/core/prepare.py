@@ -15,6 +15,7 @@ from discovery.core.similarity import unit_length
 from discovery.core.trees import learn_rules
 
 DIMENSIONS = 48
+AXES_SAMPLE = 10_000  # candidates enough to find the principal axes
 
 
 class NoCandidatesError(ValueError):
@@ -54,15 +55,15 @@ def prepare(
     rules, rule_of = learn_rules(features, is_candidate)
     vectors = table_vectors(cast(Sequence[Row], items)) if embeddings is None else embeddings
     vectors = unit_length(np.asarray(vectors, dtype=np.float32))
-    reduced = _principal_components(vectors[candidates])
-    chance = np.where(is_critical, confidence, 1 - confidence).clip(1e-4, 1 - 1e-4)
+    reduced = _principal_components(vectors[candidates], rng)
+    chance = np.where(is_critical, confidence, 1 - confidence)
     pool = Pool(
         position=candidates,
         confidence=confidence[candidates],
         rule=rule_of[candidates],
         embedding=reduced,
-        partition=descriptive_partition(features.matrix[candidates], reduced, confidence[candidates]),
-        features=second_opinions(vectors, np.log(chance / (1 - chance)), candidates).astype(np.float32),
+        partition=descriptive_partition(reduced, confidence[candidates]),
+        features=second_opinions(vectors, features.matrix, chance, candidates),
     )
     return Prepared(pool, rules)
 
@@ -81,7 +82,8 @@ def _check_inputs(
         raise ValueError("Only table rows can do without embeddings.")
 
 
-def _principal_components(vectors: np.ndarray) -> np.ndarray:
+def _principal_components(vectors: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     centred = vectors - vectors.mean(axis=0)
-    _, axes = np.linalg.eigh(centred.T @ centred)
+    sample = centred if len(centred) <= AXES_SAMPLE else rng.choice(centred, AXES_SAMPLE, replace=False)
+    _, axes = np.linalg.eigh(sample.T @ sample)
     return unit_length(centred @ axes[:, ::-1][:, :DIMENSIONS]).astype(np.float32)

@@ -12,7 +12,9 @@ from discovery.core.rules import NO_RULE, Rule
 MIN_THEME = 2
 NAME_WORDS = 3
 # A word names a theme only if it is this many times as common there as in the background.
-MIN_LIFT = 3.0
+MIN_LIFT = 4.0
+# Among hundreds of words some repeat by chance, so a log-likelihood ratio of this size is needed too.
+MIN_EVIDENCE = 3.0
 OTHER = "other findings"
 
 
@@ -36,36 +38,40 @@ def find_themes(
     terms = [terms_of(finding) for finding in findings]
     usual = Counter(term for item in background for term in terms_of(item))
 
-    def distinctive(members: list[int], among: int) -> list[str]:
-        return _distinctive_words([terms[member] for member in members], among, usual, len(background))
+    def distinctive(members: list[int]) -> list[str]:
+        return _distinctive_words([terms[member] for member in members], usual)
 
     themes = []
     for index, rule in enumerate(rules):
         members = [place for place, found_by in enumerate(rule_of) if found_by == index]
         if len(members) >= MIN_THEME and rule.conditions:
-            themes.append(Theme(rule.name(), members, index, tuple(distinctive(members, len(members)))))
+            themes.append(Theme(rule.name(), members, index, tuple(distinctive(members)[:NAME_WORDS])))
     rest = sorted(set(range(len(findings))).difference(*(theme.members for theme in themes)))
-    while leading := distinctive(rest, len(rest))[:1]:
-        members = [member for member in rest if leading[0] in terms[member]]
-        shared = [
-            w
-            for w in distinctive(members, len(members))
-            if 2 * sum(w in terms[m] for m in members) > len(members)
-        ]
-        words = tuple(dict.fromkeys(leading + shared))[:NAME_WORDS]
+    for leading in distinctive(rest):
+        members = [member for member in rest if leading in terms[member]]
+        if len(members) < MIN_THEME:
+            continue
+        counts = Counter(term for member in members for term in terms[member])
+        shared = [word for word in distinctive(members) if counts[word] > len(members) / 2]
+        words = tuple(dict.fromkeys([leading, *shared]))[:NAME_WORDS]
         themes.append(Theme("mentions " + ", ".join(f"“{word}”" for word in words), members, words=words))
-        rest = [member for member in rest if leading[0] not in terms[member]]
+        rest = [member for member in rest if leading not in terms[member]]
     themes.sort(key=lambda theme: -len(theme.members))
     return [*themes, Theme(OTHER, rest)] if rest else themes
 
 
-def _distinctive_words(
-    group: list[set[str]], among: int, usual: Counter[str], background_size: int
-) -> list[str]:
-    """The best words by k ln(lift): k findings have the word, `lift` times the background's smoothed rate."""
-    scores = {}
-    for word, count in Counter(term for terms in group for term in terms).items():
-        lift = (count / among) / ((usual[word] + 1) / (background_size + 1))
-        if count >= MIN_THEME and lift >= MIN_LIFT:
-            scores[word] = count * np.log(lift)
-    return sorted(scores, key=lambda word: (-scores[word], word))[:NAME_WORDS]
+def _distinctive_words(group: list[set[str]], usual: Counter[str]) -> list[str]:
+    """Words, best first by the Poisson log-likelihood ratio k ln(k / e) − (k − e).
+
+    k findings have the word, and e would at the background's rate. The rate is per word and not per item, or
+    every small word would stand out in findings that are merely long.
+    """
+    counts = Counter(term for terms in group for term in terms)
+    scale = counts.total() / (usual.total() + 1)
+    evidence = {}
+    for word, count in counts.items():
+        expected = (usual[word] + 1) * scale
+        if count >= max(MIN_THEME, MIN_LIFT * expected):
+            evidence[word] = count * np.log(count / expected) - (count - expected)
+    strong = [word for word in evidence if evidence[word] >= MIN_EVIDENCE]
+    return sorted(strong, key=lambda word: (-evidence[word], word))

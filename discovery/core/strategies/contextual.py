@@ -11,13 +11,16 @@ INTERCEPT_SPREAD = 2.0
 OPINION_SPREAD = 0.5
 EMBEDDING_SPREAD = 1.5
 RULE_SPREAD = 0.4
-# Before any vote, the second opinions together count for this much.
-OPINION_WEIGHT = 1.5
+# Prior means of the second opinions by meaning, words and length. Length can point either way.
+OPINION_WEIGHTS = (1.6, 0.8, 0.0)
 # A full posterior draw explores more than a few hundred steps can repay.
 TEMPERATURE = 0.25
 # The discount grows from nothing at this cosine with a finding to REPEAT_PENALTY for a copy of it.
 NEAR = 0.7
 REPEAT_PENALTY = 0.9
+# After this many outcomes, a hunt that finds fewer errors than the model expects picks partly at random.
+PATIENCE = 20
+RANDOM_SHARE = 0.5
 SHORTLIST = 256
 NEWTON_STEPS = 25
 
@@ -27,6 +30,8 @@ def pick(pool: Pool, history: History, available: np.ndarray, rng: np.random.Gen
 
     logit P(error) = logit(1 − confidence) + w · (1, second opinions, embedding, rule).
     """
+    if _is_failing(pool, history) and rng.random() < RANDOM_SHARE:
+        return int(rng.choice(available))
     rule_count = int(pool.rule.max()) - NO_RULE + 1
     prior_mean, prior_spread = _prior(pool, rule_count)
     seen = history.settled
@@ -76,11 +81,16 @@ def fit_posterior(
     return weights, precision
 
 
+def _is_failing(pool: Pool, history: History) -> bool:
+    """Misleading second opinions yield no errors, and without any the posterior cannot turn away."""
+    seen = history.settled
+    return len(seen) >= PATIENCE and len(history.errors) <= (1 - pool.confidence[seen]).sum()
+
+
 def _prior(pool: Pool, rule_count: int) -> tuple[np.ndarray, np.ndarray]:
-    sizes = [1, pool.features.shape[1], pool.embedding.shape[1], rule_count]
-    means = [0.0, OPINION_WEIGHT / max(sizes[1], 1), 0.0, 0.0]
-    spreads = [INTERCEPT_SPREAD, OPINION_SPREAD, EMBEDDING_SPREAD, RULE_SPREAD]
-    return np.repeat(means, sizes), np.repeat(spreads, sizes)
+    sizes = [1, len(OPINION_WEIGHTS), pool.embedding.shape[1], rule_count]
+    means = np.concatenate([[0.0], OPINION_WEIGHTS, np.zeros(sum(sizes[2:]))])
+    return means, np.repeat([INTERCEPT_SPREAD, OPINION_SPREAD, EMBEDDING_SPREAD, RULE_SPREAD], sizes)
 
 
 def _novelty(pool: Pool, history: History, shortlist: np.ndarray) -> np.ndarray:
