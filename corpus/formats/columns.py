@@ -42,11 +42,12 @@ def label_candidates(sample: Sample, has_names: bool) -> list[str]:
     repeating = [column for column in columns if values.are_categories(sample[column])]
     if repeating or has_names:
         return [column for column in repeating if len(set(values.filled(sample[column]))) > 1] or repeating
-    # A few rows may repeat nothing, but a short word beside each text is still its label.
+    # With few rows or many labels little repeats, but a short word beside each text is still its label.
     return [
         column
         for column in columns
-        if len(sample[column]) < 20 and 0 < values.mean_words(sample[column]) < PROSE_WORDS
+        if 0 < values.mean_words(sample[column]) < PROSE_WORDS
+        and (len(sample[column]) < 20 or len(set(sample[column])) < 0.95 * len(sample[column]))
     ]
 
 
@@ -73,7 +74,8 @@ def text_by_values(file: TextFile, line: int, sample: Sample) -> str | None:
         prose = varied or worded
     rivals = [column for column in prose if length[column] * 1.5 > length[prose[0]]]
     if len(rivals) > 1:
-        raise file.refusal(line, f"the text could be in {listed(rivals)}; choose one with --text-column")
+        fix = "choose one with --text-column, or use --format text for a document a line"
+        raise file.refusal(line, f"the text could be in {listed(rivals)}; {fix}")
     return prose[0] if prose else None
 
 

@@ -32,9 +32,11 @@ class ConllReading(Reading):
         self._width = {"words": 3, "documents": 1}.get(own_task or "", widths[0][0] if widths else 2)
         rows = [row for row in rows if len(row) == self._width]
         self._tags = {row[-1] for row in rows}
-        self._escapes_quotes = not self._is_own and (self._width == 1 or self._tags <= {"c", "i", "NA"})
         self.columns = [names.numbered(index) for index in range(self._width)]
         self._choose_columns(rows)
+        labels = set() if self._label is None else {row[self._label] for row in rows}
+        is_multiged = self._width == 1 or labels <= {"c", "i", "NA"}
+        self._escapes_quotes = is_multiged and not self._is_own
 
     def _choose_columns(self, rows: list[list[str]]) -> None:
         tagged = [n for n, cells in enumerate(zip(*rows, strict=True)) if values.are_word_tags(cells)]

@@ -74,7 +74,7 @@ class Layout:
 
     def _guess_label(self, rest: columns.Sample) -> None:
         grid = self._grid
-        candidates = columns.label_candidates(rest, has_names=bool(grid.header))
+        candidates = columns.label_candidates(rest, has_names=grid.has_known_header)
         if self.has_words or not self.text:  # tags come last, and so does a table's outcome
             last = grid.columns[-1]
             self.label = last if last in candidates or (self.has_words and last in rest) else None

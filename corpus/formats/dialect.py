@@ -107,9 +107,7 @@ def find_dialect(file: TextFile, usual: str = ",") -> Dialect:
 def _with_quoting(file: TextFile, dialect: Dialect) -> Dialect:
     """Tab files and word lists are often written with no quoting, and then a " is only a character."""
     separator = dialect.separator
-    last_rows = [cells for _, cells in dialect.head(file) if len(cells) > 1 and cells[1]][-20:]
-    if separator != " " and last_rows and all(cells[1][0] == " " for cells in last_rows):
-        dialect = replace(dialect, padded=True)
+    dialect = replace(dialect, padded=_is_padded(file, dialect))
     raw = replace(dialect, quotes=False)
     raw_rows = raw.head(file)
     _, evenness = usual_width(raw_rows)
@@ -124,6 +122,16 @@ def _with_quoting(file: TextFile, dialect: Dialect) -> Dialect:
         return dialect if needed or 2 * len(cells) > len(raw_rows) else raw
     # Cutting quoted cells at their tabs and line ends leaves stray quotes too, but also uneven rows.
     return dialect if evenness < usual_width(dialect.head(file))[1] and _balances(file, dialect) else raw
+
+
+def _is_padded(file: TextFile, dialect: Dialect) -> bool:
+    """Whether a space follows the separator on every row, except before a quoted cell."""
+    spaced = [
+        cells[1][0] == " "
+        for line, cells in dialect.head(file)[-20:]
+        if len(cells) > 1 and cells[1] and (cells[1][0] == " " or '"' not in file.head[line - 1])
+    ]
+    return dialect.separator != " " and bool(spaced) and all(spaced)
 
 
 def _balances(file: TextFile, dialect: Dialect) -> bool:

@@ -72,7 +72,8 @@ def _has_even_columns(grid: Grid, named: bool) -> bool:
         return not grid.dialect.padded or _has_column_of_labels(grid)
     # Sentences can have a comma each, but a space follows it, or it is inside a number such as 1,000.
     if grid.dialect.padded:
-        return len(grid.body) >= 10 and _has_column_of_labels(grid)
+        is_wide = width > 4 and any(map(values.are_numbers, grid.sample.values()))
+        return len(grid.body) >= (2 if is_wide else 10) and _has_column_of_labels(grid)
     if width == 2 and all(_THOUSANDS.search(grid.dialect.separator.join(cells)) for _, cells in grid.body):
         return False
     return len(grid.body) > 1 and (width > 2 or any(map(values.are_single_words, grid.sample.values())))

@@ -31,8 +31,11 @@ def blocks(file: TextFile) -> Iterator[list[tuple[int, str]]]:
 def word_rows(lines: Sequence[str]) -> tuple[bool, list[list[str]]]:
     """Whether tabs separate the cells, and the cells of the lines that cannot be comments."""
     lines = [line for line in lines if line.strip() and not line.startswith(("#", "-DOCSTART-"))]
-    tabbed = 2 * sum("\t" in line.strip() for line in lines) > len(lines)
-    return tabbed, [split_cells(line, tabbed) for line in lines]
+    tabs = sum("\t" in line.strip() for line in lines)
+    tabbed = tabs > sum("\t" not in line and " " in line.strip() for line in lines)
+    rows = [split_cells(line, tabbed) for line in lines]
+    # In a half-labelled file, the words that have no tag yet say nothing about the columns.
+    return tabbed, [row for row in rows if len(row) > 1 or " " in row[0]] if tabbed else rows
 
 
 def split_cells(line: str, tabbed: bool) -> list[str]:

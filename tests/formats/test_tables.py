@@ -38,6 +38,8 @@ SAVED_AS = {
     "pipes": joined("{label}|{text}", "label|text\n"),
     "bare tabs": joined("{label}\t{text}"),
     "quoted tabs": CLEAN.replace(",", "\t").replace("Hello\t", "Hello,"),
+    "spaces except before quotes": "label, text\n"
+    + "".join(f"{label}, {text}\n" for text, label in ROWS).replace(f" {ROWS[0][0]}", f'"{ROWS[0][0]}"'),
     "spaces after commas": "label, text\n"
     + "".join(f'{label}, "{text.replace(chr(34), chr(34) * 2)}"\n' for text, label in ROWS),
 }
@@ -155,3 +157,8 @@ def test_prose_is_a_document_a_line(opened, lines):
     reading = opened("\r\n".join(lines), "notes.txt")
     assert (reading.format, reading.task) == ("text", None)
     assert [record.text for record in reading.records()] == [line for line in lines if line]
+
+
+def test_many_labels_that_seldom_repeat_are_still_labels(documents):
+    rows = [(f"Please help with order {n}", f"intent_{n % 30}") for n in range(40)]
+    assert documents("".join(f"{text},{label}\n" for text, label in rows)) == rows

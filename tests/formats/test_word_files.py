@@ -95,3 +95,8 @@ def test_conllu_keeps_the_text_and_skips_ranges_and_empty_nodes(read):
 def test_conllu_words_that_are_not_in_the_text_are_kept(read):
     [record] = read(conllu("al mar", "1-2 al _ _", "1 a a ADP", "2 el el DET", "3 mar mar NOUN"))
     assert (record.text, record.meta) == ("a el mar", {"text": "al mar"})
+
+
+def test_a_mostly_unlabelled_file_keeps_its_few_tags(sentences):
+    read_back = sentences("Ada\tB-PER\nruns\tO\n\n" + "not\nyet\t\n\n" * 5)
+    assert read_back == [[("Ada", "B-PER"), ("runs", "O")]] + [[("not", None), ("yet", None)]] * 5
