@@ -1,0 +1,96 @@
+"""Changes to a project's list of labels."""
+
+from collections.abc import Iterable, Mapping
+
+from django.conf import settings
+from django.db import transaction
+
+from corpus.models import Label, Origin, Project, Sentence
+from corpus.scheme import Scheme, fold
+from jobs.errors import Refusal
+
+LONGEST_NAME = 200
+BACKGROUND_KEY = "0"
+AUTOMATIC_KEYS = "123456789"
+
+
+def check_name(name: str) -> str:
+    name = name.strip()
+    if not name or len(name) > LONGEST_NAME or any(character < " " for character in name):
+        raise Refusal(f"A label is one line of 1 to {LONGEST_NAME} characters, and {name[:40]!r} is not.")
+    return name
+
+
+@transaction.atomic
+def add_labels(project: Project, names: Iterable[str], background: str | None = None) -> list[Label]:
+    """Add the names that are new, and give them the number keys that are free."""
+    scheme = Scheme(project)
+    free_keys = (key for key in AUTOMATIC_KEYS if all(label.key != key for label in scheme.labels))
+    new: dict[str, Label] = {}
+    for name in map(check_name, [background, *names] if background else names):
+        if fold(name) not in scheme.by_name and fold(name) not in new:
+            is_background = background is not None and fold(name) == fold(background)
+            new[fold(name)] = Label(
+                project=project,
+                number=len(scheme.by_number) + len(new),
+                name=name,
+                key=BACKGROUND_KEY if is_background else next(free_keys, ""),
+                is_background=is_background,
+            )
+    if len(scheme.labels) + len(new) > settings.MAX_LABELS:
+        raise Refusal(f"A project can have at most {settings.MAX_LABELS:,} labels.")
+    if new:
+        project.revise(labels=True)
+    return Label.objects.bulk_create(new.values())
+
+
+@transaction.atomic
+def rename_labels(project: Project, changes: Mapping[int, tuple[str, str]]) -> None:
+    """Give labels, by number, a new name and key. The work done with them is kept."""
+    labels = Scheme(project).labels
+    for label in labels:
+        name, key = changes.get(label.number, (label.name, label.key))
+        label.name, label.key = check_name(name), key.strip().lower()
+        if label.key and not (len(label.key) == 1 and label.key.isalnum()):
+            raise Refusal(f"A key is one letter or digit, and {key!r} is not.")
+    names, keys = set(), set()
+    for label in labels:
+        if fold(label.name) in names:
+            raise Refusal(
+                f"Two labels would be called {label.name!r}. To join them, merge one into the other."
+            )
+        if label.key and label.key in keys:
+            raise Refusal(f"Two labels would have the key {label.key!r}.")
+        names.add(fold(label.name))
+        keys.add(label.key)
+    Label.objects.bulk_update(labels, ["name", "key"])
+    project.revise(labels=True)
+
+
+@transaction.atomic
+def remove_label(project: Project, label: Label, into: Label | None) -> None:
+    """Move a label's words to another label or, with none, leave them for a person to decide again."""
+    if label.is_background:
+        raise Refusal("The background label can be renamed, but not removed.")
+    if into == label:
+        raise Refusal("A label cannot be merged into itself.")
+    Label.objects.filter(pk=label.pk).update(is_removed=True, merged_into=into and into.number, key="")
+    scheme = Scheme(project)
+    changed = []
+    for sentence in (
+        project.sentences.filter(labels__isnull=False).only("project", "labels", "origin").iterator()
+    ):
+        codes = [scheme.current(code) for code in sentence.labels or []]
+        if codes != sentence.labels:
+            changed.append((sentence, codes))
+    for sentence, codes in changed:
+        row = Sentence.objects.filter(pk=sentence.pk)
+        if None in codes and sentence.origin:
+            row.filter(sources__isnull=True).update(sources=[sentence.origin] * len(codes))
+            row.update(origin="", needs_person=True)
+        row.update(labels=codes)
+    project.revise(labels=True)
+
+
+def withdraw_model_labels(project: Project) -> None:
+    project.sentences.filter(origin=Origin.MODEL).update(origin="", labels=None)

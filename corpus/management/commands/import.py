@@ -1,0 +1,49 @@
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from corpus.formats import READERS, ReadOptions
+from corpus.importing import ImportOptions, import_files
+from corpus.models import Project, Task
+from jobs.commands import LeadlineCommand
+
+
+class Command(LeadlineCommand):
+    help = "Add documents to a project, which is created if it is new."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("files", nargs="+", type=Path, metavar="FILE")
+        parser.add_argument("--format", choices=list(READERS))
+        parser.add_argument("--task", choices=Task.values)
+        parser.add_argument("--text-column")
+        parser.add_argument("--label-column")
+        parser.add_argument("--background", help="the label that means 'nothing here'")
+        parser.add_argument("--encoder", help="a Hugging Face name or a local folder")
+        parser.add_argument("--encoding", help="the files' character encoding")
+        labels = parser.add_mutually_exclusive_group()
+        labels.add_argument("--unlabeled", action="store_true", help="keep label names and drop the labels")
+        labels.add_argument(
+            "--document-labels-only",
+            action="store_true",
+            help="keep only whether each sentence has a non-background word",
+        )
+
+    def handle(self, *args: Any, **given: Any) -> None:
+        name = given["project"]
+        options = ImportOptions(
+            read=ReadOptions(
+                **{key: given[key] for key in ("format", "text_column", "label_column", "encoding")}
+            ),
+            **{
+                key: given[key]
+                for key in ("task", "background", "encoder", "unlabeled", "document_labels_only")
+            },
+        )
+        project = Project.objects.filter(name=name).first() or Project(name=name)
+        imported = import_files(
+            project, [(path, path.name) for path in given["files"]], options, self.progress
+        )
+        for note in imported.notes:
+            self.note(note)
+        self.stdout.write(f"Imported {imported.documents:,} documents into {name}, a {project.task} project.")

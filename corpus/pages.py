@@ -1,0 +1,64 @@
+"""What the pages of a project share."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from django.conf import settings
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.shortcuts import render
+from django.urls import reverse
+from django.utils.http import content_disposition_header
+
+from corpus.models import Member
+from jobs.errors import Refusal
+
+# Title, URL name, and whether it is for owners only.
+TABS = [
+    ("Home", "home", False),
+    ("Annotate", "annotate", False),
+    ("Browse", "browse", False),
+    ("Export", "export", True),
+    ("Settings", "labels", True),
+]
+CHUNK_CHARACTERS = 64_000
+
+
+def project_page(
+    request: HttpRequest, member: Member, tab: str, template: str, **context: Any
+) -> HttpResponse:
+    tabs = [
+        {"title": title, "url": reverse(route, args=[member.project.name]), "current": title == tab}
+        for title, route, for_owners in TABS
+        if member.is_owner or not for_owners
+    ]
+    return render(request, template, {"project": member.project, "member": member, "tabs": tabs, **context})
+
+
+@contextmanager
+def refusal_as_message(request: HttpRequest) -> Iterator[None]:
+    try:
+        yield
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+
+
+def shareable_url(request: HttpRequest, path: str) -> str:
+    return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
+def download(file_name: str, chunks: Iterable[str]) -> StreamingHttpResponse:
+    kind = "text/csv" if file_name.endswith(".csv") else "text/plain"
+    headers = {"Content-Disposition": content_disposition_header(True, file_name)}
+    return StreamingHttpResponse(_joined(chunks), content_type=f"{kind}; charset=utf-8", headers=headers)
+
+
+def _joined(chunks: Iterable[str]) -> Iterator[str]:
+    pending = ""
+    for chunk in chunks:
+        pending += chunk
+        if len(pending) >= CHUNK_CHARACTERS:
+            yield pending
+            pending = ""
+    yield pending

@@ -1,0 +1,39 @@
+"""Finding, creating and deleting projects."""
+
+import shutil
+
+from django.contrib.auth.models import User
+from django.db import transaction
+
+from corpus.models import Project, Role
+from jobs.errors import Refusal
+from jobs.models import Job
+
+
+def find_project(name: str) -> Project:
+    """For commands, which the operator runs. Pages and the API go through corpus.access."""
+    if project := Project.objects.filter(name=name).first():
+        return project
+    raise Refusal(f"There is no project called {name!r}. The import command creates one.")
+
+
+def add_owner(project: Project, user: User) -> None:
+    project.members.update_or_create(user=user, defaults={"role": Role.OWNER})
+
+
+@transaction.atomic
+def update_project(project: Project, name: str, guidelines: str, encoder: str) -> None:
+    if encoder != project.encoder:
+        project.revise()
+    project.name, project.guidelines, project.encoder = name, guidelines, encoder
+    project.save(update_fields=["name", "guidelines", "encoder"])
+
+
+def delete_project(project: Project) -> None:
+    folder = project.folder
+    with transaction.atomic():
+        Job.objects.filter(subject=project.subject).delete()
+        for upload in project.upload_set.all():
+            upload.file.delete(save=False)
+        project.delete()
+    shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,60 @@
+"""Files that arrive over HTTP: kept until a worker has imported them."""
+
+from dataclasses import asdict
+from datetime import timedelta
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+from django.contrib.auth.models import User
+from django.core.files import File
+from django.utils import timezone
+
+from corpus.formats import ReadOptions
+from corpus.importing import ImportOptions, import_files
+from corpus.models import Project, Upload
+from corpus.survey import check_size
+from jobs.errors import Refusal
+from jobs.models import Job, Lane
+from jobs.progress import Progress
+from jobs.queue import enqueue
+
+UNCLAIMED_AGE = timedelta(days=7)
+
+
+def receive(user: User, file: File, project: Project | None) -> Upload:
+    name = Path(file.name or "upload").name[-255:]
+    check_size(name, file.size)
+    for old in Upload.objects.filter(created_at__lt=timezone.now() - UNCLAIMED_AGE):
+        discard(old)
+    upload = Upload(user=user, project=project, name=name)
+    upload.file.save(uuid4().hex, file)
+    return upload
+
+
+def discard(upload: Upload) -> None:
+    upload.file.delete(save=False)
+    upload.delete()
+
+
+def start_import(upload: Upload, project: Project, options: ImportOptions) -> Job | None:
+    upload.project = project
+    upload.save(update_fields=["project"])
+    return enqueue(
+        "corpus.uploads.import_upload",
+        {"upload_id": upload.pk, "options": asdict(options)},
+        title=f"Importing {upload.name}",
+        lane=Lane.FILES,
+        subject=project.subject,
+        key=f"upload:{upload.pk}",
+    )
+
+
+def import_upload(upload_id: int, options: dict[str, Any], progress: Progress) -> dict[str, Any]:
+    upload = Upload.objects.filter(pk=upload_id).first()
+    if upload is None or upload.project is None:
+        raise Refusal("The uploaded file is no longer there. Please upload it again.")
+    chosen = ImportOptions(**options | {"read": ReadOptions(**options["read"])})
+    imported = import_files(upload.project, [(Path(upload.file.path), upload.name)], chosen, progress)
+    discard(upload)
+    return {"documents": imported.documents, "notes": imported.notes}

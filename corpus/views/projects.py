@@ -1,0 +1,69 @@
+"""The list of projects, and one project's general settings and jobs."""
+
+from django import forms
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.http import url_has_allowed_host_and_scheme
+from django.views.decorators.http import require_POST
+
+from corpus.access import may_create_projects, project_view, signed_in, visible_projects
+from corpus.forms import EncoderField
+from corpus.models import Member, Project, Role
+from corpus.pages import project_page
+from corpus.projects import delete_project, update_project
+from jobs import queue
+from jobs.models import Job
+
+
+class SettingsForm(forms.ModelForm):
+    class Meta:
+        model = Project
+        fields = ["name", "guidelines", "encoder"]
+        help_texts = {"guidelines": "Annotators see these beside every sentence."}
+        widgets = {"guidelines": forms.Textarea({"rows": 6})}
+
+
+def projects(request: HttpRequest) -> HttpResponse:
+    user = signed_in(request)
+    listed = visible_projects(user).annotate(
+        total=Count("sentences"), decided=Count("sentences", filter=~Q(sentences__origin=""))
+    )
+    context = {"projects": listed.order_by("-pk"), "may_create": may_create_projects(user)}
+    return render(request, "corpus/projects.html", context)
+
+
+@project_view(Role.OWNER)
+def project_settings(request: HttpRequest, member: Member) -> HttpResponse:
+    # The form writes into its instance, and the page around it must keep the stored name.
+    form = SettingsForm(request.POST or None, instance=Project.objects.get(pk=member.project.pk))
+    form.fields["encoder"] = EncoderField(member.user, keep=member.project.encoder)
+    if form.is_valid():
+        update_project(member.project, **form.cleaned_data)
+        messages.success(request, "The settings have been saved.")
+        return redirect("settings", member.project.name)
+    return project_page(request, member, "Settings", "corpus/settings.html", form=form)
+
+
+@require_POST
+@project_view(Role.OWNER)
+def delete(request: HttpRequest, member: Member) -> HttpResponse:
+    name = member.project.name
+    if request.POST.get("name") != name:
+        messages.error(request, "The name did not match, so nothing was deleted.")
+        return redirect("settings", name)
+    delete_project(member.project)
+    messages.success(request, f"{name} has been deleted.")
+    return redirect("projects")
+
+
+@require_POST
+@project_view(Role.OWNER)
+def control_job(request: HttpRequest, member: Member, job_id: int) -> HttpResponse:
+    job = get_object_or_404(Job, pk=job_id, subject=member.project.subject)
+    (queue.retry if request.POST.get("action") == "retry" else queue.cancel)(job)
+    back = request.POST.get("next", "")
+    return redirect(
+        back if back.startswith("/") and url_has_allowed_host_and_scheme(back, None) else member.project
+    )

@@ -1,0 +1,130 @@
+"""Bringing a file in: drop it, see how it was read, go."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect, render
+
+from corpus import uploads
+from corpus.access import membership, project_view, require_creator, signed_in
+from corpus.forms import NO_COLUMN, SPANS, TAGS, EncoderField, ImportForm, format_name, read_options
+from corpus.importing import prepare_project
+from corpus.labels import add_labels
+from corpus.models import Member, Project, Role, Task, Upload
+from corpus.pages import project_page, refusal_as_message
+from corpus.previewing import Preview, preview
+from corpus.projects import add_owner
+from jobs.errors import Refusal
+
+# Refusals are worded for the command line; on this page the same choices are fields.
+OPTION = re.compile(r"--([a-z]+(?:-[a-z]+)*)")
+FIELD_OF_OPTION = {
+    "unlabeled": "“label everything afresh”",
+    "document-labels-only": "“find the words”",
+    "background": "“Background label”",
+}
+
+
+def new_project(request: HttpRequest) -> HttpResponse:
+    require_creator(signed_in(request))
+    return _receive(request, None) or render(
+        request, "corpus/new_project.html", {"limit": settings.MAX_FILE_BYTES}
+    )
+
+
+@project_view(Role.OWNER)
+def add_documents(request: HttpRequest, member: Member) -> HttpResponse:
+    return _receive(request, member.project) or project_page(
+        request, member, "Settings", "corpus/documents.html", limit=settings.MAX_FILE_BYTES
+    )
+
+
+def _receive(request: HttpRequest, project: Project | None) -> HttpResponse | None:
+    if request.method == "POST":
+        with refusal_as_message(request):
+            if "file" not in request.FILES:
+                raise Refusal("Choose a file first.")
+            return redirect("preview", uploads.receive(signed_in(request), request.FILES["file"], project).pk)  # type: ignore[arg-type]
+    return None
+
+
+def preview_upload(request: HttpRequest, upload_id: int) -> HttpResponse:
+    """Changing a field shows the page again; only the Import button imports."""
+    user = signed_in(request)
+    upload = get_object_or_404(Upload, pk=upload_id, user=user)
+    if upload.project:
+        membership(user, upload.project.name, Role.OWNER)
+    else:
+        require_creator(user)
+    found, problem, columns = None, "", []
+    try:
+        found = preview(upload, read_options(request.POST))
+        columns = found.survey.reading.columns
+    except Refusal as refusal:
+        problem, columns = _for_page(refusal), getattr(refusal, "columns", [])
+    importing = "import" in request.POST and found is not None
+    form = ImportForm(
+        request.POST if importing else None, initial=_suggestions(upload, found) | request.POST.dict()
+    )
+    _fit_to_file(form, upload, found, columns)
+    if found and form.is_valid():
+        try:
+            return redirect(_start(upload, form, found))
+        except Refusal as refusal:
+            messages.error(request, _for_page(refusal))
+    context = {"upload": upload, "preview": found, "problem": problem, "form": form}
+    format = found and format_name(found.survey.reading.format)
+    return render(request, "corpus/preview.html", context | {"format": format})
+
+
+@transaction.atomic
+def _start(upload: Upload, form: ImportForm, found: Preview) -> Project:
+    project, options = upload.project or Project(name=form.cleaned_data["name"]), form.options()
+    prepare_project(project, [found.survey], options)
+    add_labels(project, form.cleaned_data.get("labels", []))
+    add_owner(project, upload.user)
+    uploads.start_import(upload, project, options)
+    return project
+
+
+def _for_page(refusal: Refusal) -> str:
+    return OPTION.sub(
+        lambda m: FIELD_OF_OPTION.get(m[1], f"“{m[1].replace('-', ' ').capitalize()}”"), str(refusal)
+    )
+
+
+def _suggestions(upload: Upload, found: Preview | None) -> dict[str, Any]:
+    suggested = {
+        "name": re.sub(r"[^\w .()-]", " ", Path(upload.name).stem).strip(" .()-")[:80],
+        "use": "keep",
+    }
+    if found is None:
+        return suggested
+    reading = found.survey.reading
+    kind = SPANS if found.spans or not found.survey.word_tags else TAGS
+    if reading.task == Task.DOCUMENTS or reading.is_table:
+        kind = Task.DOCUMENTS.value
+    columns = {"text_column": reading.text_column, "label_column": reading.label_column or NO_COLUMN}
+    return suggested | columns | {"kind": kind}
+
+
+def _fit_to_file(form: ImportForm, upload: Upload, found: Preview | None, columns: list[str]) -> None:
+    """Keep only the fields that this file and project leave open."""
+    has_labels = found is not None and bool(found.labels)
+    unwanted = ["labels"] if has_labels else ["use"]
+    if upload.project:
+        unwanted += ["name", "kind", "labels", "background"]
+    else:
+        form.fields["encoder"] = EncoderField(upload.user)
+    for name, first in (("text_column", ("", "Recognise it")), ("label_column", (NO_COLUMN, NO_COLUMN))):
+        choices = [first, *((column, column) for column in columns)]
+        form.fields[name] = forms.ChoiceField(required=False, choices=choices)
+        unwanted += [] if columns else [name]
+    for name in unwanted:
+        form.fields.pop(name, None)

@@ -1,0 +1,128 @@
+"""Making a new model from the labels so far. This imports torch, so only workers and commands import it."""
+
+import shutil
+from functools import lru_cache, partial
+from pathlib import Path
+
+import numpy as np
+from django.db import transaction
+from safetensors import SafetensorError
+
+from corpus.models import Project
+from inference.core.data import Encoded
+from inference.core.layer import Layer
+from inference.core.predictor import Predictor
+from inference.core.training import train_layer
+from inference.examples import Examples, encoder_of, gather
+from inference.models import Model, current_model
+from inference.scores import Scores
+from jobs.errors import Refusal
+from jobs.progress import Progress, silent
+
+ROWS_AT_ONCE = 50_000
+# Pages that were opened just before a refit still read the model before it.
+MODELS_KEPT = 2
+# Below this growth of the support, the layer is kept and only the neighbours and calibration are renewed.
+GROWTH_WORTH_TRAINING = 1.02
+
+
+def fit(project: Project, progress: Progress = silent) -> Model:
+    """Train from scratch, calibrate, score every sentence and publish."""
+    examples = gather(project, progress)
+    if not can_learn(examples):
+        raise Refusal(
+            f"{project.name} needs labelled examples, and at least two labels, before it can be fitted."
+        )
+    return _make(project, examples, None, train=True, progress=progress)
+
+
+def refresh(
+    project: Project, examples: Examples, progress: Progress = silent, train: bool | None = None
+) -> Model:
+    """Bring the last model up to date. Unless told, it trains only when there is enough that is new."""
+    last = current_model(project)
+    layer = last and _reusable_layer(last, project, examples)
+    if train is None:
+        train = last is None or len(examples.support.encoded.ids) >= GROWTH_WORTH_TRAINING * max(
+            1, last.trained_on
+        )
+    return _make(project, examples, layer, train or layer is None, progress)
+
+
+def can_learn(examples: Examples) -> bool:
+    return examples.task.n_labels > 1 and (len(examples.support.labels) > 0 or examples.flagged is not None)
+
+
+def load_predictor(model: Model) -> Predictor:
+    try:
+        return _load(model.folder)
+    except (OSError, ValueError, KeyError, SafetensorError) as error:
+        raise Refusal(f"The files of {model} cannot be read ({error}). Fit the project again.") from error
+
+
+@lru_cache(maxsize=2)
+def _load(folder: Path) -> Predictor:
+    return Predictor.load(folder)
+
+
+def score(predictor: Predictor, codes: list[int], encoded: Encoded, progress: Progress = silent) -> Scores:
+    chunks, done = [], 0
+    for chunk in encoded.chunks(ROWS_AT_ONCE):
+        progress("Predicting", done, len(encoded.ids))
+        chunks.append(Scores.columns(predictor.predict(chunk), np.array(codes)))
+        done += len(chunk.ids)
+    columns = map(np.concatenate, zip(*chunks, strict=True))
+    return Scores(np.array(codes), encoded.ids, encoded.starts, *columns)
+
+
+def _reusable_layer(last: Model, project: Project, examples: Examples) -> Layer | None:
+    if last.codes != examples.codes or last.encoder != encoder_of(project):
+        return None
+    try:
+        return load_predictor(last).layer
+    except Refusal:
+        return None
+
+
+def _make(
+    project: Project, examples: Examples, layer: Layer | None, train: bool, progress: Progress
+) -> Model:
+    task, support, flagged = examples.task, examples.support, examples.flagged
+    rng = np.random.default_rng([project.seed, len(support.labels)])
+    if train or layer is None:
+        layer = train_layer(task, support, flagged, rng, layer, partial(progress, "Training"))
+    progress("Calibrating", 0, 0)
+    predictor = Predictor.build(task, layer, support, examples.calibration, rng, flagged)
+    scores = score(predictor, examples.codes, examples.everything, progress)
+    model = Model(
+        project=project,
+        encoder=encoder_of(project),
+        codes=examples.codes,
+        was_trained=train,
+        support=len(support.encoded.ids),
+        calibration=len(examples.calibration.encoded.ids),
+        pooled_codes=[examples.codes[index] for index in predictor.pooled_labels],
+    )
+    try:
+        scores.save(model.folder / "scores")
+        predictor.save(model.folder)
+        _publish(model)
+    except BaseException:
+        shutil.rmtree(model.folder, ignore_errors=True)
+        raise
+    _remove_old_files(project)
+    return model
+
+
+@transaction.atomic
+def _publish(model: Model) -> None:
+    last = current_model(model.project)
+    model.version = last.version + 1 if last else 1
+    model.trained_on = last.trained_on if last and not model.was_trained else model.support
+    model.save()
+
+
+def _remove_old_files(project: Project) -> None:
+    for model in project.models.filter(has_files=True).order_by("-version")[MODELS_KEPT:]:
+        if Model.objects.filter(pk=model.pk, is_pinned=False).update(has_files=False):
+            shutil.rmtree(model.folder, ignore_errors=True)

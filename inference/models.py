@@ -1,0 +1,39 @@
+from pathlib import Path
+from uuid import uuid4
+
+from django.db import models
+from django.utils import timezone
+
+from corpus.models import Project
+
+
+class Model(models.Model):
+    """One immutable source of predictions. The row is written last, once its files are whole."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="models")
+    version = models.PositiveIntegerField()
+    folder_name = models.UUIDField(default=uuid4)
+    encoder = models.CharField(max_length=300)
+    codes = models.JSONField(help_text="The label code of each of the model's classes.")
+    was_trained = models.BooleanField(help_text="False when only its support and calibration were renewed.")
+    trained_on = models.PositiveIntegerField(help_text="Support sentences when its layer was last trained.")
+    support = models.PositiveIntegerField()
+    calibration = models.PositiveIntegerField()
+    pooled_codes = models.JSONField(default=list, help_text="Labels too rare to be calibrated alone.")
+    is_pinned = models.BooleanField(default=False, help_text="Its files are kept when newer models arrive.")
+    has_files = models.BooleanField(default=True)
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["project", "version"], name="one_model_version")]
+
+    def __str__(self) -> str:
+        return f"{self.project} model {self.version}"
+
+    @property
+    def folder(self) -> Path:
+        return self.project.folder / "models" / self.folder_name.hex
+
+
+def current_model(project: Project) -> Model | None:
+    return project.models.order_by("-version").first()

@@ -1,0 +1,83 @@
+"""A model's predictions for a run of sentences, as arrays that the web process can map from disk."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+
+from inference.core.data import Predictions, ranges, starts_of
+from inference.models import Model
+
+
+@dataclass(frozen=True)
+class Scores:
+    """Sentence i owns rows starts[i] to starts[i + 1] of the arrays from `code` on."""
+
+    codes: np.ndarray  # the label code of each column of a set
+    ids: np.ndarray  # ascending
+    starts: np.ndarray
+    code: np.ndarray
+    probability: np.ndarray
+    background: np.ndarray
+    depth: np.ndarray
+    distance: np.ndarray
+    packed_sets: np.ndarray
+    neighbour_sentence: np.ndarray
+    neighbour_word: np.ndarray
+
+    @staticmethod
+    def columns(predictions: Predictions, codes: np.ndarray) -> list[np.ndarray]:
+        """The arrays from `code` on, in their compact stored types."""
+        return [
+            codes[predictions.label].astype(np.int32),
+            predictions.probability.astype(np.float32),
+            predictions.background.astype(np.float32),
+            predictions.depth.astype(np.uint8),
+            predictions.distance.astype(np.float32),
+            np.packbits(predictions.sets, axis=1),
+            predictions.neighbour_sentence.astype(np.int64),
+            predictions.neighbour_word.astype(np.int32),
+        ]
+
+    def save(self, folder: Path) -> None:
+        folder.mkdir(parents=True)
+        for field in fields(self):
+            np.save(folder / f"{field.name}.npy", getattr(self, field.name))
+
+    def rows(self, sentence_id: int) -> range | None:
+        """None for a sentence that arrived after the model was made."""
+        index = int(np.searchsorted(self.ids, sentence_id))
+        if index == len(self.ids) or self.ids[index] != sentence_id:
+            return None
+        return range(self.starts[index], self.starts[index + 1])
+
+    def take(self, sentence_ids: Sequence[int] | np.ndarray) -> "Scores":
+        """Those of the sentences that were scored."""
+        chosen = np.flatnonzero(np.isin(self.ids, sentence_ids))
+        sizes = self.sizes[chosen]
+        rows = ranges(self.starts[chosen], sizes)
+        columns = [getattr(self, field.name)[rows] for field in fields(self)[3:]]
+        return Scores(self.codes, self.ids[chosen], starts_of(sizes), *columns)
+
+    @property
+    def sizes(self) -> np.ndarray:
+        return np.diff(self.starts)
+
+    def sets(self, rows: list[int] | slice = slice(None)) -> np.ndarray:
+        return np.unpackbits(self.packed_sets[rows], axis=1, count=len(self.codes)).astype(bool)
+
+
+def scores_of(model: Model | None) -> Scores | None:
+    """A model's files are a cache: missing or broken ones count as no model, until the next refit."""
+    try:
+        return model and _load(model.folder / "scores")
+    except (OSError, ValueError, EOFError):
+        return None
+
+
+@lru_cache(maxsize=8)
+def _load(folder: Path) -> Scores:
+    arrays = (np.load(folder / f"{field.name}.npy", mmap_mode="r") for field in fields(Scores))
+    return Scores(*map(np.asarray, arrays))

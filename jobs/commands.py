@@ -1,0 +1,52 @@
+"""What Leadline's commands share: progress on standard error, and refusals as one line."""
+
+import os
+import sys
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+
+from jobs.errors import Refusal
+from jobs.progress import ConsoleProgress
+from jobs.queue import inline
+
+
+class LeadlineCommand(BaseCommand):
+    """Does its work in its own process, including any job that it starts."""
+
+    requires_system_checks = []
+    needs_database = True
+    suppressed_base_arguments = {"--version", "--verbosity", "--settings", "--pythonpath", "--force-color"}
+
+    def run_from_argv(self, argv: list[str]) -> None:
+        # Results are UTF-8 with their own line ends, whatever the console's defaults are.
+        sys.stdout.reconfigure(encoding="utf-8", newline="")  # type: ignore[union-attr]
+        try:
+            super().run_from_argv(argv)
+        except BrokenPipeError:
+            # The reader, such as `head`, has had enough. Python would complain again at exit.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            sys.exit(1)
+        except KeyboardInterrupt:
+            sys.exit(130)
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        if self.needs_database:
+            executor = MigrationExecutor(connection)
+            if executor.migration_plan(executor.loader.graph.leaf_nodes()):
+                raise CommandError(
+                    "The database is not set up for this version. Run the migrate command first."
+                )
+        self.progress = ConsoleProgress()
+        try:
+            with inline(self.progress):
+                return super().execute(*args, **options)
+        except Refusal as refusal:
+            raise CommandError(str(refusal)) from refusal
+        finally:
+            self.progress.close()
+
+    def note(self, message: str) -> None:
+        self.stderr.write(message, style_func=str)

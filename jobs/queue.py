@@ -1,0 +1,112 @@
+"""Asking for background work, and withdrawing the request."""
+
+import logging
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from celery import current_app
+from django.conf import settings
+from django.db import IntegrityError, transaction
+from django.utils import timezone
+from django.utils.module_loading import import_string
+from kombu.exceptions import OperationalError
+
+from jobs.errors import Refusal, Unavailable
+from jobs.models import Job, Lane, WorkerPulse
+from jobs.progress import Progress, silent
+
+logger = logging.getLogger(__name__)
+_inline_progress: ContextVar[Progress | None] = ContextVar("inline_progress", default=None)
+
+
+@contextmanager
+def inline(progress: Progress = silent) -> Iterator[None]:
+    """Run whatever is enqueued at once, in this process, as commands and simulations do."""
+    token = _inline_progress.set(progress)
+    try:
+        yield
+    finally:
+        _inline_progress.reset(token)
+
+
+def runs_inline() -> bool:
+    return _inline_progress.get() is not None
+
+
+def enqueue(
+    function: str, arguments: dict[str, Any], *, title: str, lane: Lane, subject: str = "", key: str = ""
+) -> Job | None:
+    """Have a worker call `function(progress=..., **arguments)`, which must be safe to repeat.
+
+    The function is named by its dotted path, so that the web process need not import it.
+    Returns None when the work ran inline, or when a job with this key is already under way.
+    """
+    if progress := _inline_progress.get():
+        import_string(function)(progress=progress, **arguments)
+        return None
+    try:
+        with transaction.atomic():
+            job = Job.objects.create(
+                function=function, arguments=arguments, title=title, lane=lane, subject=subject, key=key
+            )
+    except IntegrityError:
+        return None
+    transaction.on_commit(lambda: wake_worker(job))
+    return job
+
+
+def wake_worker(job: Job) -> None:
+    try:
+        current_app.send_task("jobs.run", args=[job.pk], queue=job.lane)
+    except OperationalError:
+        logger.exception("The broker did not take job %s. It will be sent again.", job.pk)
+
+
+def ask(function: str, arguments: dict[str, Any], seconds: float = 100) -> Any:
+    """Call a function in the live lane's worker, and wait for its result."""
+    if progress := _inline_progress.get():
+        call: Callable[..., Any] = import_string(function)
+        return call(progress=progress, **arguments)
+    if not has_worker(Lane.LIVE):
+        raise Unavailable("No background worker is running, so the model cannot answer.")
+    job = enqueue(function, arguments, title="Asking the model", lane=Lane.LIVE)
+    assert job is not None
+    deadline = time.monotonic() + seconds
+    try:
+        while job.is_active:
+            if time.monotonic() > deadline:
+                raise Unavailable(f"The model did not answer within {seconds:g} seconds. Try again.")
+            time.sleep(0.05)
+            job.refresh_from_db(fields=["state", "result", "error"])
+    finally:
+        job.delete()
+    if job.state != Job.State.DONE:
+        raise Refusal(job.error)
+    return job.result
+
+
+def has_worker(lane: str) -> bool:
+    recently = timezone.now() - settings.JOB_SILENCE_LIMIT
+    return WorkerPulse.objects.filter(lane=lane, seen_at__gte=recently).exists()
+
+
+def cancel(job: Job) -> None:
+    """A running job stops at its next report of progress."""
+    row = Job.objects.filter(pk=job.pk)
+    row.filter(state=Job.State.QUEUED).update(state=Job.State.CANCELLED, touched_at=timezone.now())
+    row.filter(state=Job.State.RUNNING).update(cancel_requested=True)
+
+
+def retry(job: Job) -> None:
+    if job.state in (Job.State.FAILED, Job.State.CANCELLED):
+        enqueue(
+            job.function,
+            job.arguments,
+            title=job.title,
+            lane=Lane(job.lane),
+            subject=job.subject,
+            key=job.key,
+        )

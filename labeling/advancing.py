@@ -1,0 +1,75 @@
+"""The job behind a project: accept what has passed, refit, plan the next round, certify.
+
+This imports torch, so pages name it in a job and never import it.
+"""
+
+from corpus.models import Origin, Project, Task
+from inference.examples import gather
+from inference.fitting import can_learn, refresh
+from inference.models import Model, current_model
+from inference.predicting import deciding_indices
+from inference.scores import scores_of
+from jobs.progress import Progress
+from labeling import certifying
+from labeling.freezing import accept
+from labeling.models import Audit, Phase, Purpose, Round, last_answer_id, latest_audit, latest_round
+from labeling.planning import Planner
+
+FEWEST_TO_TRAIN = 5
+EXPLAINED_CHARACTERS = 20_000
+
+
+def advance(project_id: int, progress: Progress) -> None:
+    project = Project.objects.get(pk=project_id)
+    audit = latest_audit(project)
+    if audit and audit.state == Audit.State.RUNNING:
+        return
+    if audit and audit.state == Audit.State.PASSED:
+        accept(audit, progress)
+    plan = Round(
+        project=project,
+        revision=project.revision,
+        last_answer_id=last_answer_id(project),
+        labelled=project.sentences.filter(origin=Origin.HUMAN).count(),
+    )
+    plan.model = _up_to_date_model(project, progress)
+    progress("Planning the next round", 0, 0)
+    Planner(plan).publish()
+    if plan.phase == Phase.DONE:
+        certifying.issue_if_due(project, progress)
+    elif plan.pk and plan.model and project.task == Task.DOCUMENTS:
+        _mark_deciding_words(plan.model, plan.size)
+
+
+def _up_to_date_model(project: Project, progress: Progress) -> Model | None:
+    model, last = current_model(project), latest_round(project)
+    if model and last and scores_of(model) and last.revision == project.revision:
+        new = project.answers.filter(pk__gt=last.last_answer_id)
+        # An audit that passed has settled the project, and its answers alone call for no refit.
+        settled = project.audits.filter(state=Audit.State.ACCEPTED).exists() and last.phase != Phase.SUPPORT
+        if not (
+            new.filter(purpose=Purpose.CORRECTION) if settled and _is_complete(project) else new
+        ).exists():
+            return model
+    examples = gather(project, progress)
+    enough = model or examples.flagged or len(examples.support.encoded.ids) >= FEWEST_TO_TRAIN
+    return refresh(project, examples, progress) if enough and can_learn(examples) else None
+
+
+def _is_complete(project: Project) -> bool:
+    return not project.sentences.filter(origin="").exists()
+
+
+def _mark_deciding_words(model: Model, count: int) -> None:
+    """For the front of the queue only, because it takes another pass of the encoder."""
+    shown = model.project.tickets.filter(purpose__in=[Purpose.SUPPORT, Purpose.REVIEW]).order_by("position")
+    tickets, characters = [], 0
+    for ticket in shown.select_related("sentence")[:count]:
+        characters += len(ticket.sentence.text)
+        if characters <= EXPLAINED_CHARACTERS:
+            tickets.append(ticket)
+    if tickets:
+        indices = deciding_indices(model, [ticket.sentence.text for ticket in tickets])
+        for ticket, deciding in zip(tickets, indices, strict=True):
+            ticket.deciding = deciding
+        model.project.tickets.bulk_update(tickets, ["deciding"])

@@ -1,0 +1,97 @@
+"""A running audit: each blind answer moves its tests, until it passes or gives up."""
+
+from itertools import takewhile
+
+import numpy as np
+from django.db.models import QuerySet
+
+from corpus.labels import withdraw_model_labels
+from corpus.models import Project, Sentence
+from labeling.core.betting import SKIPPED, Verdict, evidence, judge
+from labeling.core.claims import compare, settle
+from labeling.models import Answer, Audit, Draw, Purpose, Ticket
+from labeling.queue import has_colleague
+
+FRONT_OF_QUEUE = -1
+
+
+def _running_draws(sentence_id: int) -> QuerySet[Draw]:
+    """Draws are with replacement, so one sentence may be several of them."""
+    return Draw.objects.filter(sentence_id=sentence_id, audit__state=Audit.State.RUNNING)
+
+
+def was_left_unanswered(sentence: Sentence) -> bool:
+    """Whether an audit ended while this sentence may have been on someone's screen."""
+    ended = (Audit.State.PASSED, Audit.State.ACCEPTED)
+    return not sentence.answers.exists() and sentence.draws.filter(audit__state__in=ended).exists()
+
+
+def weigh(project: Project, answer: Answer) -> list[int]:
+    """Count an answer in the running audit, if it belongs there, and return the labels that now stand."""
+    draws = _running_draws(answer.sentence_id)
+    draw = draws.select_related("audit", "first").first()
+    if draw is None:
+        return answer.labels
+    if answer.purpose == Purpose.SECOND and draw.first:
+        truth = settle(draw.predicted, draw.first.labels, answer.labels)
+        draws.update(awaits_second=False)
+    elif answer.purpose == Purpose.AUDIT or (draw.first and draw.first.user_id == answer.user_id):
+        truth = answer.labels
+        disputed = truth != draw.predicted and has_colleague(project, answer.user_id)
+        draws.update(first=answer, awaits_second=disputed)
+        Ticket.objects.filter(sentence_id=answer.sentence_id).delete()
+        if disputed:
+            project.tickets.create(
+                sentence_id=answer.sentence_id,
+                purpose=Purpose.SECOND,
+                position=FRONT_OF_QUEUE,
+                not_for=answer.user,
+            )
+    else:
+        return answer.labels
+    audit = draw.audit
+    values = [
+        test.value(compare(draw.predicted, truth, audit.background, test.claim), len(truth), audit.alpha)
+        for test in audit.tests
+    ]
+    draws.update(truth=truth, values=values)
+    evaluate(audit)
+    return truth
+
+
+def weigh_skip(project: Project, sentence: Sentence) -> None:
+    """A skipped draw is never replaced. It counts as wholly wrong until someone answers it."""
+    draws = _running_draws(sentence.pk).filter(first=None)
+    if draw := draws.select_related("audit").first():
+        draws.update(values=[SKIPPED] * len(draw.audit.tests))
+        evaluate(draw.audit)
+
+
+def evaluate(audit: Audit) -> None:
+    answered = audit.draws.filter(values__isnull=False).order_by("number")
+    rows = enumerate(answered.values_list("number", "values", "awaits_second"))
+    run = [row for _, row in takewhile(lambda pair: pair[0] == pair[1][0], rows)]
+    tests = audit.tests
+    values = np.array([values for _, values, _ in run]).reshape(len(run), len(tests))
+    final = next((number for number, _, waiting in run if waiting), len(run))
+    verdict = judge(tests, values, audit.alpha, audit.needed, final)
+    audit.run = len(run)
+    audit.evidence = min(
+        evidence(test, values[:, i], audit.alpha, audit.needed) for i, test in enumerate(tests)
+    )
+    if verdict != Verdict.OPEN:
+        audit.state = Audit.State.PASSED if verdict == Verdict.PASSED else Audit.State.FAILED
+        _drop_tickets(audit.project_id)
+    audit.save(update_fields=["run", "evidence", "state"])
+
+
+def withdraw(project: Project) -> None:
+    """What was audited no longer stands: end any audit, and take the model's labels out of the export."""
+    project.audits.exclude(state=Audit.State.FAILED).update(state=Audit.State.WITHDRAWN)
+    _drop_tickets(project.pk)
+    withdraw_model_labels(project)
+    project.revise()
+
+
+def _drop_tickets(project_id: int) -> None:
+    Ticket.objects.filter(project_id=project_id, purpose__in=[Purpose.AUDIT, Purpose.SECOND]).delete()

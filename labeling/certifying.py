@@ -1,0 +1,152 @@
+"""Issuing a certificate for the export as it stands, and noticing when that export has changed."""
+
+from typing import Any
+
+from django.db import transaction
+from django.utils import timezone
+
+from corpus.exporting import export_hash
+from corpus.models import Origin, Project
+from corpus.scheme import Scheme
+from inference.examples import is_trusted
+from jobs.errors import Refusal
+from jobs.progress import Progress
+from labeling.auditing import withdraw
+from labeling.core.betting import draw
+from labeling.core.certificate import FORMAT, Evidence
+from labeling.core.claims import RECALL, SPANS, compare, total
+from labeling.freezing import frozen_sentences, human_tallies
+from labeling.models import BLIND, Audit, Certificate, last_answer_id
+from labeling.queue import undecided
+from labeling.wording import TRUTH, promise_in_words
+
+
+def accepted_audit(project: Project) -> Audit | None:
+    """The audit that the model's labels in the export rest on."""
+    return project.audits.filter(state=Audit.State.ACCEPTED).order_by("-attempt").first()
+
+
+def latest_certificate(project: Project) -> Certificate | None:
+    return project.certificates.select_related("audit").order_by("-pk").first()
+
+
+def changes_since(certificate: Certificate) -> list[str]:
+    """Why the certificate no longer describes the export. Empty while it does."""
+    project, changes = certificate.project, []
+    if certificate.audit.state != Audit.State.ACCEPTED:
+        changes.append("The labels or the promise changed, so the model's labels were taken out again.")
+    elif certificate.revision != project.revision:
+        changes.append("Documents were added, or labels were renamed.")
+    if answers := project.answers.filter(pk__gt=certificate.last_answer_id).count():
+        changes.append(f"People have saved {answers:,} more answer{'s' * (answers > 1)}.")
+    return changes
+
+
+def current_certificate(project: Project) -> Certificate:
+    """The certificate to hand out with today's export, or a refusal that says why there is none."""
+    certificate = latest_certificate(project)
+    if certificate is None:
+        raise Refusal(
+            f"{project.name} has no certificate: it takes a passed audit, and a label on everything."
+        )
+    if changes := changes_since(certificate):
+        raise Refusal(" ".join(["The export has changed since it was certified.", *changes]))
+    return certificate
+
+
+def issue_if_due(project: Project, progress: Progress) -> None:
+    """After an audit, and after answers to it that came late. Any other change waits for the owner."""
+    audit, last = accepted_audit(project), latest_certificate(project)
+    if audit is None:
+        return
+    if last and last.audit == audit:
+        later = project.answers.filter(pk__gt=last.last_answer_id)
+        if (
+            last.revision != project.revision
+            or later.exclude(purpose__in=BLIND).exists()
+            or not later.exists()
+        ):
+            return
+    issue(project.pk, progress)
+
+
+def issue(project_id: int, progress: Progress) -> None:
+    project = Project.objects.get(pk=project_id)
+    audit, answered = accepted_audit(project), last_answer_id(project)
+    if audit is None or undecided(project).exists():
+        raise Refusal("A certificate needs a passed audit, and a label on everything.")
+    progress("Writing the certificate", 0, 0)
+    frozen = frozen_sentences(audit)
+    if not _still_holds(project, audit, frozen):
+        with transaction.atomic():
+            withdraw(project)
+        raise Refusal(
+            "So many labels have changed that the audit no longer proves the promise. Another will follow."
+        )
+    body = _body(project, audit, frozen)
+    # A change during the hashing leaves these two behind, so the certificate shows as out of date.
+    project.certificates.create(audit=audit, revision=project.revision, last_answer_id=answered, body=body)
+
+
+def _still_holds(project: Project, audit: Audit, frozen: dict[int, list[int]]) -> bool:
+    """Fewer human marks lower the error allowed. Errors that people have mended must make up for it."""
+    human = human_tallies(project, audit.trust_imports, leave_out=frozen)
+    labelled = project.sentences.filter(origin=Origin.HUMAN).values_list("pk", "labels")
+    mended = [(frozen[pk], labels) for pk, labels in labelled if pk in frozen and labels != frozen[pk]]
+    for test in audit.tests:
+        counts = [
+            compare(predicted, truth or [], audit.background, test.claim) for predicted, truth in mended
+        ]
+        errors = sum(count.missed if test.claim.measure == RECALL else count.wrong for count in counts)
+        if (1 - audit.alpha) * errors < audit.alpha * (
+            test.human - total(human[test.claim.unit], test.claim)
+        ):
+            return False
+    return True
+
+
+def _body(project: Project, audit: Audit, frozen: dict[int, list[int]]) -> dict[str, Any]:
+    scheme, tests = Scheme(project), audit.tests
+    sizes = [len(codes) for codes in frozen.values()]
+    draws = audit.draws.filter(number__lt=audit.run).select_related("sentence__document").order_by("number")
+    evidence = {
+        "attempt": audit.attempt,
+        "alpha": audit.alpha,
+        "delta": audit.delta,
+        "seed": audit.seed,
+        "background": audit.background,
+        "tests": [test.claim._asdict() | {"bets": test.bets} for test in tests],
+        "marks": [
+            dict(zip(("unit", "label", "human", "accepted"), row, strict=True)) for row in audit.tallies
+        ],
+        "draws": [
+            {
+                "position": int(position),
+                "id": one.sentence.document.key,
+                "predicted": one.predicted,
+                "truth": one.truth,
+            }
+            for one, position in zip(draws, draw(audit.seed, sizes, audit.run), strict=True)
+        ],
+        "sentence_sizes": sizes,
+    }
+    labels = [label for label in scheme.labels if not label.is_background]
+    covered = {test.claim.label for test in tests} if len(labels) > 1 else {label.number for label in labels}
+    imported = project.sentences.filter(origin=Origin.IMPORTED, size__gt=0).values_list(
+        "origin", "sources", named=True
+    )
+    exact_spans = any(test.claim.unit == SPANS for test in tests)
+    return {
+        "format": FORMAT,
+        "project": project.name,
+        "issued_at": timezone.now().isoformat(timespec="seconds"),
+        "promise": promise_in_words(project, scheme, audit.alpha, audit.delta, exact_spans),
+        "truth": TRUTH,
+        "export_sha256": export_hash(project),
+        "model": audit.model,
+        "labels": {str(label.number): label.name for label in scheme.labels},
+        "labels_not_covered_alone": [label.name for label in labels if label.number not in covered],
+        "imported_not_covered": sum(not (audit.trust_imports and is_trusted(row)) for row in imported),
+        "results": list(Evidence(evidence).results()),
+        "audit": evidence,
+    }

@@ -1,0 +1,62 @@
+"""Which sentences a round asks for, and when support rounds stop."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from rapidfuzz import fuzz, process
+
+from inference.core.data import K
+from labeling.core.projection import Guesses
+
+NEAR_COPY = 85  # rapidfuzz's similarity, out of 100
+COMPARED_CHARACTERS = 300
+FIRST_ROUND = 20
+ROUND_GROWTH = 0.2
+# A gain is judged over this many rounds, because one round's projection is noisy.
+ROUNDS_COMPARED = 3
+
+Strategy = Callable[[Guesses, np.ndarray, np.random.Generator], np.ndarray]
+
+
+def by_depth(guesses: Guesses, depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Σ risk × (1 − q/K): a word at full depth asks for nothing."""
+    return guesses.by_sentence((1 - guesses.probability) * (1 - depth / K))
+
+
+def by_uncertainty(guesses: Guesses, depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return guesses.risk
+
+
+def at_random(guesses: Guesses, depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return rng.random(len(guesses.starts) - 1)
+
+
+STRATEGIES: dict[str, Strategy] = {"depth": by_depth, "uncertainty": by_uncertainty, "random": at_random}
+
+
+def round_size(labelled: int, sentences: int) -> int:
+    """Small while each label teaches a lot, and never so large that much is labelled on a stale model."""
+    return int(np.clip(ROUND_GROWTH * labelled, FIRST_ROUND, max(2 * FIRST_ROUND, sentences // 60)))
+
+
+def varied(texts: Sequence[str], count: int) -> list[int]:
+    """Reorder positions so that the first `count` hold no near-copies, as far as the texts allow."""
+    chosen: dict[int, str] = {}
+    for index, text in enumerate(texts):
+        if len(chosen) == count:
+            break
+        text = text[:COMPARED_CHARACTERS].casefold()
+        if not process.extractOne(text, list(chosen.values()), scorer=fuzz.ratio, score_cutoff=NEAR_COPY):
+            chosen[index] = text
+    return [*chosen, *(index for index in range(len(texts)) if index not in chosen)]
+
+
+def rounds_stopped_paying(history: Sequence[tuple[int, int]]) -> bool:
+    """Whether the latest rounds cut the projected review by less than their own size.
+
+    `history` holds (sentences labelled, projected review) for each round, oldest first.
+    """
+    if len(history) <= ROUNDS_COMPARED:
+        return False
+    (labelled_then, review_then), (labelled, review) = history[-1 - ROUNDS_COMPARED], history[-1]
+    return labelled - labelled_then >= FIRST_ROUND and review_then - review <= labelled - labelled_then

@@ -1,0 +1,71 @@
+"""The work left in a project, from its model's scores and its calibration sample."""
+
+import numpy as np
+
+from corpus.models import Project
+from corpus.scheme import Scheme
+from inference.examples import is_trusted
+from inference.scores import Scores
+from labeling.core.betting import threshold
+from labeling.core.claims import SPANS, WORDS, Claim, claims_for
+from labeling.core.projection import Guesses, Outlook, Projector
+from labeling.freezing import acceptable, human_tallies
+from labeling.models import Audit, Promise
+
+LEVELS = (0.8, 0.9, 0.95, 0.97, 0.98, 0.99)
+# With fewer calibration sentences than this, no estimate is shown.
+INFORMED = 50
+# Each failed audit shows that the projection was too hopeful.
+CAUTION_PER_FAILURE = 1.3
+
+
+def guesses_of(scores: Scores) -> Guesses:
+    return Guesses(scores.starts, scores.code, scores.probability, scores.background)
+
+
+class Forecast:
+    def __init__(self, project: Project, scores: Scores) -> None:
+        self.project, self.scores = project, scores
+        self.promise, self.scheme = Promise.of(project), Scheme(project)
+        candidates = acceptable(project)
+        self.pool = scores.take(list(candidates.values_list("pk", flat=True)))
+        self.guesses = guesses_of(self.pool)
+        skipped = candidates.filter(skips__isnull=False).values_list("pk", flat=True)
+        self.skipped = np.isin(self.pool.ids, list(skipped))
+        self.order = np.lexsort((-self.guesses.risk, self.skipped))
+        held_out = project.sentences.filter(held_out=True).exclude(origin="")
+        rows = held_out.values_list("id", "labels", "origin", "sources", named=True)
+        truth = {row.id: row.labels for row in rows if is_trusted(row)}
+        self.calibration = scores.take(list(truth))
+        self.is_informed = len(self.calibration.ids) >= INFORMED
+        self.projector = Projector(
+            self.guesses,
+            self.order,
+            guesses_of(self.calibration),
+            [truth[pk] for pk in self.calibration.ids.tolist()],
+            human_tallies(project, self.promise.trust_imports),
+            self.scheme.background_code,
+        )
+        self.needed = threshold(project.audits.count() + 1, self.promise.delta)
+        self.caution = CAUTION_PER_FAILURE ** project.audits.filter(state=Audit.State.FAILED).count()
+        self.claims = self._claims(self.promise.alpha)
+        self.outlook = self._outlook(self.promise.alpha)
+
+    def work_by_level(self, undecided: int) -> list[tuple[float, int]]:
+        levels = sorted({*LEVELS, round(self.promise.level, 4)})
+        return [(level, min(undecided, self._outlook(1 - level).work)) for level in levels]
+
+    def _claims(self, alpha: float) -> list[Claim]:
+        units = [WORDS, SPANS] if self.promise.exact_spans and self.project.spans else [WORDS]
+        labels = {label.number for label in self.scheme.labels if not label.is_background}
+        tested = labels & {
+            *self.promise.labels,
+            *self.projector.affordable_labels(units[-1], alpha, self.needed),
+        }
+        # A lone label's tests would repeat the pooled ones.
+        return claims_for(self.scheme.background_code, units, sorted(tested) if len(labels) > 1 else [])
+
+    def _outlook(self, alpha: float) -> Outlook:
+        if not len(self.order):
+            return Outlook(0, 0, ())
+        return self.projector.outlook(self._claims(alpha), alpha, self.needed, self.caution)

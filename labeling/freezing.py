@@ -1,0 +1,121 @@
+"""The two ends of an audit: freezing what it is about, and accepting that once it has passed."""
+
+import hashlib
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import astuple
+from itertools import islice, pairwise
+
+import numpy as np
+from django.db import transaction
+from django.db.models import QuerySet
+
+from corpus.models import Origin, Project, Sentence
+from corpus.scheme import Scheme
+from inference.examples import is_trusted
+from inference.models import Model
+from inference.scores import Scores
+from jobs.progress import Progress
+from labeling.auditing import evaluate
+from labeling.core.betting import draw
+from labeling.core.claims import SPANS, WORDS, Claim, Test, tally, total
+from labeling.models import Audit, Draw, Promise, Purpose, Ticket
+from labeling.queue import replace_tickets, unheld
+
+ACCEPTED_AT_ONCE = 500
+
+
+def acceptable(project: Project) -> QuerySet[Sentence]:
+    """What an audit would cover. Earlier accepted labels are included, so one certificate covers all."""
+    return project.sentences.filter(origin__in=["", Origin.MODEL], needs_person=False)
+
+
+def units_of(project: Project) -> list[str]:
+    return [WORDS, SPANS] if project.spans else [WORDS]
+
+
+def human_tallies(
+    project: Project, trust_imports: bool, leave_out: Collection[int] = ()
+) -> dict[str, Counter[int]]:
+    origins = [Origin.HUMAN, Origin.IMPORTED] if trust_imports else [Origin.HUMAN]
+    rows = project.sentences.filter(origin__in=origins).values_list(
+        "id", "labels", "origin", "sources", named=True
+    )
+    labelled = [row.labels for row in rows if is_trusted(row) and row.id not in leave_out]
+    background = Scheme(project).background_code
+    return {unit: tally(labelled, background, unit) for unit in units_of(project)}
+
+
+def sentences_of(ids: np.ndarray, starts: np.ndarray, codes: np.ndarray) -> Iterator[tuple[int, list[int]]]:
+    for sentence_id, (start, end) in zip(ids.tolist(), pairwise(starts.tolist()), strict=True):
+        yield sentence_id, codes[start:end].tolist()
+
+
+def frozen_sentences(audit: Audit) -> dict[int, list[int]]:
+    with np.load(audit.path) as frozen:
+        return dict(sentences_of(frozen["ids"], frozen["starts"], frozen["codes"]))
+
+
+@transaction.atomic
+def freeze(
+    project: Project, model: Model, scores: Scores, claims: Sequence[Claim], bets: Sequence[tuple[float, ...]]
+) -> Audit:
+    """Fix the labels to accept, the tests and the draws, and queue the draws in order."""
+    # Their holders have seen the predictions, so these are left to them.
+    unheld(project).delete()
+    project.sentences.filter(ticket__isnull=False, origin="").update(needs_person=True)
+    pool = scores.take(list(acceptable(project).filter(ticket=None).values_list("pk", flat=True)))
+    promise, background = Promise.of(project), Scheme(project).background_code
+    predicted = list(sentences_of(pool.ids, pool.starts, pool.code))
+    human = human_tallies(project, promise.trust_imports)
+    accepted = {unit: tally((codes for _, codes in predicted), background, unit) for unit in human}
+    tests = [
+        Test(claim, len(pool.code), total(human[claim.unit], claim), total(accepted[claim.unit], claim), bet)
+        for claim, bet in zip(claims, bets, strict=True)
+    ]
+    attempt = project.audits.count() + 1
+    audit = project.audits.create(
+        attempt=attempt,
+        model={"version": model.version, "encoder": model.encoder},
+        # Nobody can know the seed before the labels are frozen, and a simulation repeats exactly.
+        seed=hashlib.sha256(f"{project.seed}:{attempt}:".encode() + pool.probability.tobytes()).hexdigest(),
+        alpha=promise.alpha,
+        delta=promise.delta,
+        trust_imports=promise.trust_imports,
+        background=background,
+        frozen_tests=[astuple(test) for test in tests],
+        tallies=[
+            [unit, label, human[unit][label], accepted[unit][label]]
+            for unit in human
+            for label in sorted(human[unit] | accepted[unit])
+        ],
+    )
+    audit.path.parent.mkdir(parents=True, exist_ok=True)
+    np.savez_compressed(audit.path, ids=pool.ids, starts=pool.starts, codes=pool.code)
+    drawn = [predicted[position] for position in draw(audit.seed, pool.sizes)]
+    Draw.objects.bulk_create(
+        Draw(audit=audit, number=number, sentence_id=sentence_id, predicted=codes)
+        for number, (sentence_id, codes) in enumerate(drawn)
+    )
+    replace_tickets(project, [Ticket(sentence_id=pk, purpose=Purpose.AUDIT) for pk in dict(drawn)])
+    # A sentence skipped earlier is asked again: a draw must reach someone, or it would block the run.
+    for sentence in Sentence.objects.filter(draws__audit=audit, skips__isnull=False).distinct():
+        sentence.skips.all().delete()
+    evaluate(audit)
+    return audit
+
+
+def accept(audit: Audit, progress: Progress) -> None:
+    """Write a passed audit's labels wherever no person has given their own."""
+    passed = Audit.objects.filter(pk=audit.pk, state=Audit.State.PASSED)
+    frozen = frozen_sentences(audit)
+    remaining = iter(frozen.items())
+    for done in range(0, len(frozen), ACCEPTED_AT_ONCE):
+        progress("Accepting the model's labels", done, len(frozen))
+        with transaction.atomic():
+            if not passed.exists():
+                return
+            for sentence_id, codes in islice(remaining, ACCEPTED_AT_ONCE):
+                undecided = Sentence.objects.filter(pk=sentence_id, origin__in=["", Origin.MODEL])
+                undecided.update(labels=codes, origin=Origin.MODEL)
+    passed.update(state=Audit.State.ACCEPTED)

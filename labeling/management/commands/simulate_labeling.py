@@ -1,0 +1,33 @@
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from corpus.formats import ReadOptions
+from corpus.projects import find_project
+from jobs.commands import LeadlineCommand
+from jobs.errors import Refusal
+from labeling.simulation import read_gold, simulate
+
+
+class Command(LeadlineCommand):
+    help = "Play an annotator who answers from gold files, through the real queue until it ends."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument("--gold", nargs="+", action="extend", type=Path, required=True, metavar="FILE")
+        parser.add_argument("--seed", type=int, help="for training, batches and the audit")
+        parser.add_argument("--text-column")
+        parser.add_argument("--label-column")
+
+    def handle(self, *args: Any, **given: Any) -> None:
+        project = find_project(given["project"])
+        options = ReadOptions(text_column=given["text_column"], label_column=given["label_column"])
+        gold = read_gold(project, given["gold"], options)
+        if given["seed"] is not None:
+            if not 0 <= given["seed"] < 2**63:
+                raise Refusal("--seed must be a whole number from 0 up.")
+            project.seed = given["seed"]
+            project.save(update_fields=["seed"])
+        status = simulate(project, gold, self.progress)
+        self.stdout.write(json.dumps({"simulated": True} | status.as_json(), ensure_ascii=False))

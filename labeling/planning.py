@@ -1,0 +1,132 @@
+"""Deciding the next round: more support, review, an audit, or nothing."""
+
+from collections.abc import Iterable
+from itertools import chain, zip_longest
+
+import numpy as np
+from django.db import transaction
+
+from corpus.models import Project, Sentence
+from inference.core.data import K
+from inference.scores import scores_of
+from labeling import sampling
+from labeling.core.batches import FIRST_ROUND, STRATEGIES, round_size, rounds_stopped_paying, varied
+from labeling.forecasting import Forecast
+from labeling.freezing import freeze
+from labeling.models import Phase, Purpose, Round, Ticket
+from labeling.queue import is_auditing, replace_tickets, undecided
+
+# The queue holds more than the round, so that people can go on while the next refit runs.
+RESERVE = 200
+# Rechecks beyond this many are queued by later rounds.
+RECHECKS_AT_ONCE = 1000
+
+NO_MODEL = "There is no model yet, so the queue is random."
+SHALLOW = "The queue holds what the model is least sure of and has seen fewest examples of."
+FULL_DEPTH = "Every undecided word has reached full depth, so only the riskiest are left to review."
+STOPPED_PAYING = (
+    "More examples no longer save more work than they cost, so only the riskiest are left to review."
+)
+LABEL_THE_REST = "With the model as it is, labelling the rest costs less than an audit would."
+AUDITING = "The rest looks good enough. A blind random sample is testing that."
+
+
+class Planner:
+    def __init__(self, plan: Round) -> None:
+        self.plan, self.project = plan, plan.project
+        self.scores = scores_of(plan.model)
+        self.undecided = undecided(self.project).count()
+        rechecks = self.project.sentences.filter(needs_person=True).order_by("pk")
+        self.rechecks = _tickets(rechecks.values_list("pk", flat=True)[:RECHECKS_AT_ONCE], Purpose.RECHECK)
+
+    def publish(self) -> None:
+        plan, project = self.plan, self.project
+        plan.size = round_size(plan.labelled, project.sentences.count())
+        forecast, tickets = None, self.rechecks
+        if not self.undecided:
+            plan.phase = Phase.REVIEW if self.rechecks else Phase.DONE
+            plan.size = min(plan.size, len(self.rechecks))
+        elif self.scores is None:
+            plan.reason, plan.size = NO_MODEL, FIRST_ROUND // 2
+        else:
+            forecast = Forecast(project, self.scores)
+            tickets = tickets + self._choose(forecast)
+        with transaction.atomic():
+            # If labels or documents changed meanwhile, this plan is stale and another will be made.
+            if (
+                is_auditing(project)
+                or not Project.objects.filter(pk=project.pk, revision=plan.revision).exists()
+            ):
+                return
+            if plan.phase == Phase.AUDIT and forecast and plan.model and self.scores:
+                freeze(project, plan.model, self.scores, forecast.claims, forecast.outlook.bets)
+            else:
+                answered = project.answers.filter(pk__gt=plan.last_answer_id).values_list(
+                    "sentence_id", flat=True
+                )
+                meanwhile = set(answered)
+                replace_tickets(
+                    project, [ticket for ticket in tickets if ticket.sentence_id not in meanwhile]
+                )
+            plan.save()
+
+    def _choose(self, forecast: Forecast) -> list[Ticket]:
+        plan, project, outlook = self.plan, self.project, forecast.outlook
+        plan.drifted_files = sampling.mend_drift(project, forecast)
+        plan.disagreement = sampling.disagreement(project)
+        plan.depths = np.bincount(forecast.pool.depth, minlength=K + 1).tolist()
+        calibration = sampling.calibration_left(project)
+        plan.calibration_left = len(calibration)
+        affordable = outlook.work < self.undecided and outlook.draws > 0
+        if forecast.is_informed or not calibration:
+            plan.review, plan.draws = (outlook.review, outlook.draws) if affordable else (self.undecided, 0)
+            plan.work_by_level = forecast.work_by_level(self.undecided)
+        plan.phase, plan.reason = self._phase(forecast, affordable)
+        if plan.phase == Phase.AUDIT:
+            return []
+        if affordable and not calibration:
+            plan.size = min(plan.size, max(outlook.review + len(self.rechecks), FIRST_ROUND))
+        purpose = Purpose.SUPPORT if plan.phase == Phase.SUPPORT else Purpose.REVIEW
+        chosen = _tickets(self._ranked(forecast, affordable, leave_out=calibration), purpose)
+        blind = sampling.repeats(project) + _tickets(calibration, Purpose.CALIBRATION)
+        if affordable and not outlook.review:
+            return blind + chosen
+        # One in three is blind, so that the calibration sample is ready by the time it is needed.
+        mixed = chain.from_iterable(zip_longest(chosen[0::2], chosen[1::2], blind))
+        return [ticket for ticket in mixed if ticket]
+
+    def _phase(self, forecast: Forecast, affordable: bool) -> tuple[Phase, str]:
+        plan = self.plan
+        if plan.calibration_left:
+            return Phase.SUPPORT, SHALLOW
+        if affordable and not forecast.outlook.review and not self._waits_for_rechecks():
+            return Phase.AUDIT, AUDITING
+        rounds = self.project.rounds.filter(revision=plan.revision, calibration_left=0, review__isnull=False)
+        history = [*rounds.order_by("pk").values_list("labelled", "review"), (plan.labelled, plan.review)]
+        if not any(plan.depths[:K]):
+            return Phase.REVIEW, FULL_DEPTH
+        if rounds.exclude(phase=Phase.SUPPORT).exists() or rounds_stopped_paying(history):  # type: ignore[arg-type]
+            return Phase.REVIEW, STOPPED_PAYING if affordable else LABEL_THE_REST
+        return Phase.SUPPORT, SHALLOW
+
+    def _waits_for_rechecks(self) -> bool:
+        return self.project.sentences.filter(needs_person=True, skips=None).exists()
+
+    def _ranked(self, forecast: Forecast, affordable: bool, leave_out: list[int]) -> list[int]:
+        plan, pool = self.plan, forecast.pool
+        order = forecast.order
+        if plan.phase == Phase.SUPPORT:
+            rng = np.random.default_rng([self.project.seed, plan.labelled])
+            priority = STRATEGIES[forecast.promise.strategy](forecast.guesses, pool.depth, rng)
+            order = np.lexsort((-priority, forecast.skipped))
+        ids = pool.ids[order]
+        ids = ids[~np.isin(ids, leave_out)]
+        if not affordable:
+            ids = ids[np.isin(ids, list(undecided(self.project).values_list("pk", flat=True)))]
+        candidates = ids[: 3 * plan.size + RESERVE].tolist()
+        texts = {pk: row.text for pk, row in Sentence.objects.only("text").in_bulk(candidates).items()}
+        return [candidates[index] for index in varied([texts[pk] for pk in candidates], plan.size)]
+
+
+def _tickets(sentence_ids: Iterable[int], purpose: Purpose) -> list[Ticket]:
+    return [Ticket(sentence_id=pk, purpose=purpose) for pk in sentence_ids]

@@ -1,0 +1,76 @@
+"""The blind samples outside the audit: calibration, its repeats, and more of it when the text drifts."""
+
+import numpy as np
+
+from corpus.models import Origin, Project, Sentence
+from corpus.scheme import Scheme
+from inference.scores import Scores
+from labeling.core.claims import PRECISION, Claim, compare
+from labeling.core.drift import has_drifted
+from labeling.forecasting import Forecast, guesses_of
+from labeling.models import Purpose, Ticket
+from labeling.queue import has_colleague, undecided
+
+REPEAT_SHARE = 0.1
+# One person's repeat comes at least this many answers later, so that they do not just remember.
+REPEAT_GAP = 100
+FEWEST_REPEATS = 20
+CALIBRATION_PER_DRIFTED_FILE = 60
+
+
+def calibration_left(project: Project) -> list[int]:
+    waiting = undecided(project).filter(held_out=True, needs_person=False, skips=None)
+    return list(waiting.order_by("lot").values_list("pk", flat=True))
+
+
+def repeats(project: Project) -> list[Ticket]:
+    """Ask for a tenth of the calibration sample again, of someone else if there is anyone."""
+    answers = project.answers.order_by("pk")
+    recent = list(answers.reverse().values_list("pk", flat=True)[:REPEAT_GAP])
+    first = answers.filter(purpose=Purpose.CALIBRATION, pk__lt=min(recent, default=0))
+    repeated = set(answers.filter(purpose=Purpose.REPEAT).values_list("sentence_id", flat=True))
+    chosen = list(first.values_list("sentence_id", "user_id"))[:: round(1 / REPEAT_SHARE)]
+    others = {user: has_colleague(project, user) for user in {user for _, user in chosen}}
+    return [
+        Ticket(sentence_id=sentence, purpose=Purpose.REPEAT, not_for_id=user if others[user] else None)
+        for sentence, user in chosen
+        if sentence not in repeated
+    ]
+
+
+def disagreement(project: Project) -> float | None:
+    """The share of marks on which a blind repeat differs from the labels that stand: one minus their F1."""
+    answers = project.answers.filter(purpose=Purpose.REPEAT, sentence__origin=Origin.HUMAN)
+    pairs = list(answers.values_list("labels", "sentence__labels"))
+    if len(pairs) < FEWEST_REPEATS:
+        return None
+    scheme = Scheme(project)
+    differing = marks = 0
+    for again, standing in pairs:
+        codes = [scheme.current(code) for code in again]
+        known = [now if code is None else code for code, now in zip(codes, standing, strict=True)]
+        wrong, missed, right = compare(known, standing, scheme.background_code, Claim(PRECISION))
+        differing, marks = differing + wrong + missed, marks + wrong + missed + 2 * right
+    return differing / max(marks, 1)
+
+
+def mend_drift(project: Project, forecast: Forecast) -> list[str]:
+    """Name the files that the calibration sample does not resemble, and add a sample of each to it."""
+    drifted = []
+    for file in project.files.all():
+        sentences = Sentence.objects.filter(document__file=file)
+        waiting = sentences.filter(origin="")
+        sampled = sentences.filter(held_out=True)
+        if sampled.exclude(origin="").count() >= min(CALIBRATION_PER_DRIFTED_FILE, sentences.count() // 2):
+            continue
+        scores = forecast.pool.take(list(waiting.values_list("pk", flat=True)))
+        if has_drifted(_mean_distances(scores), _mean_distances(forecast.calibration)):
+            drifted.append(file.name)
+            extra = max(0, CALIBRATION_PER_DRIFTED_FILE - sampled.count())
+            chosen = waiting.filter(held_out=False, ticket=None).order_by("lot").values_list("pk", flat=True)
+            Sentence.objects.filter(pk__in=list(chosen[:extra])).update(held_out=True)
+    return drifted
+
+
+def _mean_distances(scores: Scores) -> np.ndarray:
+    return guesses_of(scores).by_sentence(scores.distance) / scores.sizes

@@ -1,0 +1,92 @@
+"""A simulated annotator, who works through the real queue and sees gold only as their own answers."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable, Sequence
+from itertools import cycle, islice
+from pathlib import Path
+
+import numpy as np
+from django.contrib.auth.models import User
+
+from corpus.exporting import documents
+from corpus.formats import ReadOptions, Record
+from corpus.models import Project, Task
+from corpus.scheme import Scheme
+from corpus.survey import open_within_limit
+from jobs.errors import Refusal
+from jobs.progress import Progress
+from jobs.queue import inline
+from labeling.answers import submit
+from labeling.pacing import keep_moving
+from labeling.queue import lease
+from labeling.status import Status
+
+SIMULATED_NAME = "simulated annotator"
+Gold = dict[int, list[int]]
+
+
+def read_gold(project: Project, paths: Sequence[Path], options: ReadOptions | None = None) -> Gold:
+    """Each sentence's true codes. Documents are matched by text, and repeated texts in order."""
+    by_text: dict[str, deque[Record]] = defaultdict(deque)
+    for path in paths:
+        for record in open_within_limit(path, path.name, options or ReadOptions()).records():
+            by_text[record.text].append(record)
+    scheme, gold = Scheme(project), {}
+    sizes = dict(project.sentences.values_list("pk", "size"))
+    for document, sentence_ids in documents(project):
+        matches = by_text[document.text]
+        found = (matches.popleft() if len(matches) > 1 else matches[0]) if matches else Record(text="")
+        tags = (found.labels or []) if project.task == Task.WORDS else [found.label]
+        if None not in tags and len(tags) == sum(sizes[pk] for pk in sentence_ids):
+            codes = (code or 0 for code in scheme.encode(tags))
+            gold.update({pk: list(islice(codes, sizes[pk])) for pk in sentence_ids})
+        elif None in (document.labels if document.labels is not None else [document.label]):
+            raise Refusal(
+                f"The gold files have no labels for document {document.id}: {document.text[:60]!r}."
+            )
+    return gold
+
+
+def simulated_people(count: int) -> list[User]:
+    """Their names hold a space, which no real account's can, and they cannot sign in."""
+    names = [SIMULATED_NAME, *(f"{SIMULATED_NAME} {number}" for number in range(2, count + 1))]
+    return [User.objects.get_or_create(username=name, defaults={"is_active": False})[0] for name in names]
+
+
+def with_slips(codes: Iterable[int], scheme: Scheme, rate: float, rng: np.random.Generator) -> list[int]:
+    """Give each word, with probability `rate`, a label picked at random from the other labels."""
+    tags = []
+    for code in codes:
+        if rng.random() < rate:
+            code = int(rng.choice([2 * label.number for label in scheme.labels if label.number != code // 2]))
+        tags.append(scheme.tag(code))
+    return [code or 0 for code in scheme.encode(tags)]
+
+
+def simulate(project: Project, gold: Gold, progress: Progress, slip_rate: float = 0.0) -> Status:
+    """Answer until the queue ends. Annotators who slip come as a pair, so that disputes can be settled."""
+    people, scheme = simulated_people(2 if slip_rate else 1), Scheme(project)
+    rng = np.random.default_rng(project.seed)
+    answers = idle = 0
+    # Nobody should have to watch it wait for leases that people left behind.
+    project.tickets.update(holder=None, expires_at=None)
+    with inline(progress):
+        keep_moving(project)
+        for person in cycle(people):
+            if tickets := lease(project, person):
+                sentence = tickets[0].sentence
+                if sentence.pk not in gold:
+                    raise Refusal(f"The gold files have no labels for document {sentence.document.key}.")
+                codes = (
+                    with_slips(gold[sentence.pk], scheme, slip_rate, rng) if slip_rate else gold[sentence.pk]
+                )
+                answers, idle = answers + 1, 0
+                progress("Labelling", answers, 0)
+                submit(project, person, sentence, codes)
+                continue
+            project.refresh_from_db()
+            keep_moving(project)
+            idle += 1
+            if idle > 2 * len(people):
+                break
+    return Status(project)

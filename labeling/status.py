@@ -1,0 +1,132 @@
+"""Where a project stands, for its home page, the Annotate page and the API."""
+
+from functools import cached_property
+from typing import Any
+
+from django.contrib.auth.models import User
+from django.db.models import Count, Min
+from django.utils import timezone
+
+from corpus.models import Origin, Project
+from corpus.scheme import Scheme
+from inference.models import current_model
+from jobs.overview import noteworthy
+from labeling.certifying import accepted_audit, changes_since, latest_certificate
+from labeling.models import Audit, Certificate, Phase, Promise, latest_audit, latest_round
+from labeling.planning import NO_MODEL
+from labeling.queue import skips_of, undecided
+from labeling.wording import promise_in_words
+
+
+class Status:
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.plan = latest_round(project)
+
+    @cached_property
+    def scheme(self) -> Scheme:
+        return Scheme(self.project)
+
+    @cached_property
+    def audit(self) -> Audit | None:
+        return latest_audit(self.project)
+
+    @cached_property
+    def counts(self) -> dict[str, int]:
+        rows = self.project.sentences.values_list("origin").annotate(Count("pk")).order_by()
+        found = dict(rows)
+        counts = {origin: found.get(origin, 0) for origin in Origin.values}
+        return counts | {"undecided": found.get("", 0), "total": sum(found.values())}
+
+    @cached_property
+    def certificate(self) -> Certificate | None:
+        return latest_certificate(self.project)
+
+    @property
+    def promise_in_words(self) -> str:
+        promise = Promise.of(self.project)
+        return promise_in_words(self.project, self.scheme, promise.alpha, promise.delta, promise.exact_spans)
+
+    @property
+    def needs_labels(self) -> bool:
+        return len(self.scheme.labels) < 2
+
+    @cached_property
+    def phase(self) -> Phase:
+        sentences = self.project.sentences
+        if self.audit and self.audit.state in (Audit.State.RUNNING, Audit.State.PASSED):
+            return Phase.AUDIT
+        if not (undecided(self.project).exists() or sentences.filter(needs_person=True).exists()):
+            return Phase.DONE if sentences.exists() else Phase.SUPPORT
+        if self.plan is None:
+            return Phase.SUPPORT
+        return Phase.SUPPORT if self.plan.phase == Phase.SUPPORT else Phase.REVIEW
+
+    @property
+    def reason(self) -> str:
+        unit = self.project.unit
+        if self.phase != Phase.DONE:
+            if self.plan is None:
+                return NO_MODEL
+            is_current = self.plan.phase == self.phase and self.plan.reason
+            return self.plan.reason if is_current else f"Some {unit}s still need a person."
+        if audit := self.counts[Origin.MODEL] and accepted_audit(self.project):
+            return (
+                f"The audit passed after {audit.run:,} blind draws, "
+                f"so the model's labels were accepted for {self.counts[Origin.MODEL]:,} {unit}s."
+            )
+        return f"Every {unit} has labels from a person or an import, so there is nothing to audit."
+
+    @property
+    def left(self) -> int | None:
+        """An estimate of the answers still needed, or None while there is too little to go on."""
+        plan = self.plan
+        if self.phase == Phase.DONE:
+            return 0
+        if plan is None or plan.review is None or plan.draws is None:
+            return None
+        if self.phase == Phase.AUDIT and self.audit:
+            return max(1, round(plan.draws * (1 - self.audit.evidence)))
+        since = self.project.answers.filter(pk__gt=plan.last_answer_id).count()
+        planned = max(plan.calibration_left + plan.review - since, 0) + plan.draws
+        rechecks = self.project.sentences.filter(needs_person=True).exclude(origin="").count()
+        return max(1, min(planned, self.counts["undecided"]) + rechecks)
+
+    def why_nothing_for(self, user: User) -> str:
+        """Why this person has just been given nothing."""
+        project, unit = self.project, self.project.unit
+        if not self.counts["total"]:
+            return "This project has no documents yet."
+        if self.phase == Phase.DONE:
+            return self.reason
+        if self.needs_labels:
+            return "This project has no labels yet. Its owner adds them on the Labels page."
+        held = project.tickets.filter(expires_at__gt=timezone.now()).exclude(holder=user)
+        if first_free := held.aggregate(first=Min("expires_at"))["first"]:
+            minutes = int((first_free - timezone.now()).total_seconds() // 60) + 1
+            return (
+                f"Someone else holds what is left. If they have gone, it comes to you "
+                f"within {minutes} minute{'s' * (minutes > 1)}."
+            )
+        if self.phase != Phase.AUDIT and skips_of(project, user).exists():
+            return f"Only {unit}s that you skipped are left."
+        return "The results are being worked out. This takes a moment."
+
+    def as_json(self) -> dict[str, Any]:
+        project, model, certificate = self.project, current_model(self.project), self.certificate
+        return {
+            "name": project.name,
+            "task": project.task,
+            "labels": self.scheme.tags(self.scheme.codes),
+            "phase": self.phase.value,
+            "reason": self.reason,
+            "sentences": self.counts,
+            "answers": project.answers.count(),
+            "left": self.left,
+            "model": model and model.version,
+            "promise": self.promise_in_words,
+            "audit": self.audit
+            and {"attempt": self.audit.attempt, "state": self.audit.state, "draws": self.audit.run},
+            "certified": certificate is not None and not changes_since(certificate),
+            "jobs": noteworthy(project.subject),
+        }

@@ -1,0 +1,30 @@
+from django.urls import include, path
+
+from labeling.api import data, queue
+from labeling.views import annotate, browse, exports, home, labels, promise
+
+pages = [
+    path("", home.home, name="home"),
+    path("annotate/", annotate.annotate, name="annotate"),
+    path("browse/", browse.browse, name="browse"),
+    path("browse/<int:sentence_id>/", annotate.edit, name="edit"),
+    path("labels/", labels.labels, name="labels"),
+    path("labels/<int:number>/remove/", labels.remove_label, name="remove-label"),
+    path("promise/", promise.promise, name="promise"),
+    path("export/", exports.export_page, name="export"),
+    path("export/<slug:what>/", exports.download_export, name="download"),
+    path("certificate/", exports.certificate, name="certificate"),
+]
+
+api = [
+    path("import", data.import_documents, name="api-import"),
+    path("next", queue.next_items, name="api-next"),
+    path("submit", queue.submit, name="api-submit"),
+    path("skip", queue.skip, name="api-skip"),
+    path("unskip", queue.unskip, name="api-unskip"),
+    path("status", queue.status, name="api-status"),
+    path("predict", data.predict, name="api-predict"),
+    path("export", data.export, name="api-export"),
+]
+
+urlpatterns = [path("p/<str:name>/", include(pages)), path("api/projects/<str:name>/", include(api))]

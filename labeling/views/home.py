@@ -1,0 +1,60 @@
+"""A project's home: the phase, one next action, and the work done and left."""
+
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+
+from corpus.access import project_view
+from corpus.charts import bar_chart, line_chart, share
+from corpus.models import Member, Role
+from corpus.pages import project_page
+from labeling.models import Phase, Promise
+from labeling.pacing import keep_moving
+from labeling.simulation import SIMULATED_NAME
+from labeling.status import Status
+
+
+@project_view(Role.ANNOTATOR)
+def home(request: HttpRequest, member: Member) -> HttpResponse:
+    project = member.project
+    keep_moving(project)
+    status = Status(project)
+    facts = status.as_json()
+    reached = Phase.values.index(status.phase)
+    return project_page(
+        request,
+        member,
+        "Home",
+        "labeling/home.html",
+        status=status,
+        facts=facts,
+        jobs=facts["jobs"],
+        is_busy=any(job["active"] for job in facts["jobs"]),
+        promise=Promise.of(project),
+        steps=[(phase.label, index < reached, index == reached) for index, phase in enumerate(Phase)],
+        is_simulated=project.answers.filter(user__username__startswith=SIMULATED_NAME).exists(),
+        files_with_notes=project.files.exclude(notes=[]).count(),
+        **_charts(status),
+    )
+
+
+def _charts(status: Status) -> dict[str, Any]:
+    project = status.project
+    rounds = list(project.rounds.filter(review__isnull=False).order_by("pk"))
+    if not rounds:
+        return {}
+    left = [
+        (plan.labelled, plan.calibration_left + (plan.review or 0) + (plan.draws or 0)) for plan in rounds
+    ]
+    if status.phase == Phase.DONE:
+        left.append((status.counts["human"], 0))
+    depths = rounds[-1].depths
+    bars = [(str(depth), count / max(sum(depths), 1)) for depth, count in enumerate(depths)]
+    return {
+        "effort_chart": line_chart(
+            f"Estimated work left: {left[0][1]:,} at first, and now {left[-1][1]:,}",
+            f"{project.unit}s labelled by people",
+            {"Work left": left},
+        ),
+        "depth_chart": bar_chart(f"{share(bars[-1][1])} are at full depth", "depth", bars, share),
+    }

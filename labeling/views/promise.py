@@ -1,0 +1,86 @@
+"""Setting the promise in plain words, beside what it will cost."""
+
+from typing import Any
+
+from django import forms
+from django.contrib import messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+
+from corpus.access import project_view
+from corpus.models import Member, Origin, Role
+from corpus.pages import project_page
+from labeling.changes import set_promise
+from labeling.models import Promise
+from labeling.status import Status
+
+STRATEGY_NAMES = {
+    "depth": "Depth: least sure, and fewest like examples",
+    "uncertainty": "Uncertainty: least sure",
+    "exact-depth": "Exact depth: the paper's rule, to the letter",
+    "random": "Random",
+}
+
+
+class PromiseForm(forms.Form):
+    level = forms.FloatField(
+        label="How much must be right, in percent?", min_value=50, max_value=99.9, step_size=0.1
+    )
+    confidence = forms.FloatField(
+        label="How sure must the audit be, in percent?",
+        min_value=80,
+        max_value=99.9,
+        step_size=0.1,
+        help_text="At 95, a dataset that falls short is certified at most one time in twenty.",
+    )
+    exact_spans = forms.BooleanField(
+        required=False,
+        label="Promise whole spans too",
+        help_text="A span then counts only if its label and both its ends are right. This takes more work.",
+    )
+    trust_imports = forms.BooleanField(
+        required=False,
+        label="I vouch for the imported labels",
+        help_text="They then count as right. Otherwise the promise leaves them out.",
+    )
+    strategy = forms.ChoiceField(label="Which examples to ask for first", choices=STRATEGY_NAMES.items())
+
+    def terms(self) -> dict[str, Any]:
+        terms = dict(self.cleaned_data)
+        alpha, delta = (round(1 - terms.pop(name) / 100, 4) for name in ("level", "confidence"))
+        return terms | {"alpha": alpha, "delta": delta}
+
+
+@project_view(Role.OWNER)
+def promise(request: HttpRequest, member: Member) -> HttpResponse:
+    project, status = member.project, Status(member.project)
+    current = Promise.of(project)
+    percents = {"level": f"{100 * current.level:.4g}", "confidence": f"{100 * current.confidence:.4g}"}
+    form = PromiseForm(request.POST or None, initial=vars(current) | percents, label_suffix="")
+    form.fields["labels"] = forms.TypedMultipleChoiceField(
+        label="Labels that must each meet the promise on their own",
+        required=False,
+        coerce=int,
+        choices=[(label.number, label.name) for label in status.scheme.labels if not label.is_background],
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Common labels are tested anyway. Ticking a rare one can mean labelling nearly everything.",
+    )
+    if not project.spans:
+        del form.fields["exact_spans"]
+    if not status.counts[Origin.IMPORTED]:
+        del form.fields["trust_imports"]
+    if form.is_valid():
+        set_promise(project, **form.terms())
+        messages.success(request, "The promise has been saved.")
+        return redirect("promise", project.name)
+    estimate = project.rounds.exclude(work_by_level=[]).order_by("-pk").first()
+    return project_page(
+        request,
+        member,
+        "Settings",
+        "labeling/promise.html",
+        form=form,
+        status=status,
+        estimate=estimate,
+        chosen=round(current.level, 4),
+    )

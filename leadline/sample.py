@@ -1,0 +1,65 @@
+"""The project that a first start brings, and the simulated annotator who can finish it."""
+
+from pathlib import Path
+
+from django.conf import settings
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from corpus.access import project_view
+from corpus.formats import write
+from corpus.importing import ImportOptions, import_files
+from corpus.models import Member, Project, Role, Task
+from inference.core.defaults import SMALL_ENCODER
+from jobs.models import Lane
+from jobs.progress import Progress
+from jobs.queue import enqueue
+from labeling.pacing import keep_moving
+from labeling.simulation import read_gold, simulate
+
+NAME = "Sample (code terms)"
+GUIDELINES = (
+    "These sentences come from Python's language reference. Label as code whatever it would set in "
+    "a code font: keywords such as for and try, names such as None and __init__(), and operators.\n"
+    "The same word in plain English, as in “for example”, is not code."
+)
+
+
+def gold_file() -> Path:
+    return settings.LEADLINE_HOME / "python-reference.jsonl"
+
+
+def create_sample() -> None:
+    """Once for an installation: a sample that the owner has deleted stays deleted."""
+    from leadline.sample_text import sample_records  # half a megabyte of text that is rarely needed
+
+    path = gold_file()
+    if path.exists() or Project.objects.exists():
+        return
+    path.write_text("".join(write("jsonl", Task.WORDS, sample_records())), encoding="utf-8")
+    project = Project(name=NAME, is_sample=True, guidelines=GUIDELINES)
+    import_files(project, [(path, path.name)], ImportOptions(encoder=SMALL_ENCODER, unlabeled=True))
+    keep_moving(project)
+
+
+def finish_sample(project_id: int, progress: Progress) -> None:
+    project = Project.objects.get(pk=project_id)
+    simulate(project, read_gold(project, [gold_file()]), progress)
+
+
+@require_POST
+@project_view(Role.OWNER)
+def start_simulation(request: HttpRequest, member: Member) -> HttpResponse:
+    project = member.project
+    if not project.is_sample:
+        raise Http404
+    enqueue(
+        "leadline.sample.finish_sample",
+        {"project_id": project.pk},
+        title="A simulated annotator is at work",
+        lane=Lane.MODELS,
+        subject=project.subject,
+        key=f"simulate:{project.pk}",
+    )
+    return redirect(project)

@@ -1,0 +1,167 @@
+"""Settings, all read from the environment. docs/deploy.md lists them."""
+
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import environ
+from csp.constants import NONE, SELF
+from platformdirs import user_data_dir
+
+from leadline.home import secret_key
+
+env = environ.Env()
+
+PACKAGE = Path(__file__).resolve().parent
+# The wheel carries templates and static files inside the package; a checkout has them beside it.
+ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
+
+LEADLINE_HOME = Path(env.str("LEADLINE_HOME", "") or user_data_dir("leadline")).expanduser().resolve()
+PUBLIC_URL = env.str("LEADLINE_PUBLIC_URL", "").rstrip("/")
+LISTEN_HOST = env.str("LEADLINE_HOST", "127.0.0.1")
+PROXY_ADDRESS = env.str("LEADLINE_PROXY_ADDRESS", "127.0.0.1")
+SECRET_KEY = secret_key(LEADLINE_HOME)
+
+MAX_FILE_BYTES = env.int("LEADLINE_MAX_FILE_BYTES", 10**9)
+MAX_DOCUMENT_CHARACTERS = env.int("LEADLINE_MAX_DOCUMENT_CHARACTERS", 10**6)
+MAX_LABELS = env.int("LEADLINE_MAX_LABELS", 1000)
+LEASE_TIME = timedelta(seconds=env.int("LEADLINE_LEASE_SECONDS", 600))
+JOB_SILENCE_LIMIT = timedelta(seconds=env.int("LEADLINE_JOB_SILENCE_SECONDS", 45))
+DATA_UPLOAD_MAX_MEMORY_SIZE = env.int("LEADLINE_MAX_REQUEST_BYTES", 10**7)
+# The Labels page posts a name and a key for each label.
+DATA_UPLOAD_MAX_NUMBER_FIELDS = 2 * MAX_LABELS + 100
+
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", LISTEN_HOST]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+    CSRF_TRUSTED_ORIGINS = [PUBLIC_URL]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = PUBLIC_URL.startswith("https://")
+# Cookies ignore the port, so Django's default names would clash with other apps on localhost.
+SESSION_COOKIE_NAME = "leadline_session"
+CSRF_COOKIE_NAME = "leadline_csrf"
+
+INSTALLED_APPS = [
+    "leadline",
+    "labeling",
+    "inference",
+    "corpus",
+    "jobs",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "axes",
+    "csp",
+    "django_htmx",
+    "rest_framework",
+    "rest_framework.authtoken",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.auth.middleware.LoginRequiredMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "axes.middleware.AxesMiddleware",
+]
+
+ROOT_URLCONF = "leadline.urls"
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [ASSETS / "templates"],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+            "builtins": ["django.contrib.humanize.templatetags.humanize", "corpus.templatetags.figures"],
+        },
+    }
+]
+
+STATIC_URL = "/static/"
+STATICFILES_DIRS = [ASSETS / "static"]
+# Files are served from where they are installed, so there is no collectstatic step.
+WHITENOISE_USE_FINDERS = True
+MEDIA_ROOT = LEADLINE_HOME / "files"
+VECTOR_CACHE = Path(env.str("LEADLINE_VECTOR_CACHE", "") or LEADLINE_HOME / "vectors")
+FILE_UPLOAD_PERMISSIONS = 0o600
+
+DATABASES = {
+    "default": {
+        "ENGINE": "django.db.backends.sqlite3",
+        "NAME": LEADLINE_HOME / "leadline.sqlite3",
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+        },
+    }
+}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+TIME_ZONE = "UTC"
+USE_I18N = False
+
+BROKER_FILE = LEADLINE_HOME / "broker.sqlite3"
+CELERY_BROKER_URL = f"sqla+sqlite:///{BROKER_FILE}"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_WORKER_PREFETCH_MULTIPLIER = 1
+
+LOGIN_URL = LOGOUT_REDIRECT_URL = "login"
+LOGIN_REDIRECT_URL = "projects"
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "django.contrib.auth.backends.ModelBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+AXES_FAILURE_LIMIT = env.int("LEADLINE_SIGN_IN_TRIES", 10)
+AXES_COOLOFF_TIME = timedelta(minutes=10)
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_LOCKOUT_TEMPLATE = "registration/locked.html"
+AXES_RESET_ON_SUCCESS = True
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+        "object-src": [NONE],
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "rest_framework.authentication.TokenAuthentication",
+        "rest_framework.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "EXCEPTION_HANDLER": "corpus.api.explain_error",
+    # `format` names the export's file format, not a renderer.
+    "URL_FORMAT_OVERRIDE": None,
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "handlers": {"stderr": {"class": "logging.StreamHandler"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {name: {"level": "ERROR"} for name in ("axes", "django.request", "waitress.queue")},
+}

@@ -1,0 +1,22 @@
+"""A Celery worker that `up` has started for one lane, and that ends with it."""
+
+import os
+import sys
+import threading
+
+from leadline.celery import app
+
+
+def exit_with_parent() -> None:
+    os.read(sys.stdin.fileno(), 1)
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    lane = sys.argv[1]
+    threading.Thread(target=exit_with_parent, daemon=True).start()
+    # Celery warns about root for the sake of pickled messages, and this app takes only JSON.
+    os.environ["C_FORCE_ROOT"] = "1"
+    # The solo pool, because torch can hang in a forked child.
+    quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=ERROR"]
+    app.start(["--quiet", "worker", "--pool=solo", f"--queues={lane}", f"--hostname={lane}@%h", *quiet])
