@@ -1,5 +1,6 @@
 """A frozen pretrained encoder: text in, one vector a word or a document out."""
 
+import math
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -14,6 +15,7 @@ from transformers.utils import logging as transformers_logging
 
 from inference.core.data import Sentence, ranges, starts_of
 from inference.core.hardware import best_device, fast_dtype
+from inference.core.hidden_states import hidden_states
 from inference.core.windows import Window, sorted_batches, split_into_windows
 from jobs.errors import Refusal
 
@@ -64,12 +66,9 @@ class Encoder:
         positions = getattr(model.config, "max_position_embeddings", LONGEST_WINDOW + 2) - 2
         self.window = min(LONGEST_WINDOW, positions) - len(self.opening) - len(self.closing)
 
-        # The last layer is specialised for pretraining, so words also get one from further down.
+        # A low layer says which word this is, and a middle one its role. The top ones serve pretraining.
         last = model.config.num_hidden_layers
-        self.layers = {"words": [round(last * 2 / 3), last], "documents": [last]}
-
-    def width(self, kind: str) -> int:
-        return len(self.layers[kind]) * self.model.config.hidden_size
+        self.layers = {"words": sorted({math.ceil(last / 6), math.ceil(last * 2 / 3)}), "documents": [last]}
 
     def encode(self, kind: str, sentences: Sequence[Sentence]) -> list[np.ndarray]:
         """For each sentence a float16 array: the mean token of each word, or of the whole document."""
@@ -108,12 +107,8 @@ class Encoder:
             mask = torch.arange(int(lengths.max())) < lengths[:, None]
             ids = torch.full(mask.shape, self.padding)
             ids[mask] = torch.tensor([token for index in batch for token in windows[index].ids])
-            states = self.model(
-                input_ids=ids.to(self.device),
-                attention_mask=mask.long().to(self.device),
-                output_hidden_states=True,
-            ).hidden_states
-            joined = torch.cat([states[layer] for layer in self.layers[kind]], dim=-1).cpu()
+            inputs = {"input_ids": ids.to(self.device), "attention_mask": mask.long().to(self.device)}
+            joined = torch.cat(hidden_states(self.model, inputs, self.layers[kind]), dim=-1).cpu()
             kept.update({index: joined[row, windows[index].keep] for row, index in enumerate(batch)})
         return [kept[index] for index in range(len(windows))]
 

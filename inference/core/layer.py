@@ -18,7 +18,7 @@ CHUNK_ROWS = 4096
 
 
 class SentenceContext(nn.Module):
-    """Reduces each word's vector, and joins it to its two neighbours' and to the sentence's mean."""
+    """Reduces each word's vector, and joins it to its two neighbours' and to the sentence's maximum."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
@@ -28,12 +28,11 @@ class SentenceContext(nn.Module):
     def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
         words = self.reduce(vectors).relu()
         sentence = torch.repeat_interleave(lengths)
-        totals = torch.zeros(len(lengths), CONTEXT_WIDTH).index_add(0, sentence, words.float())
-        mean = (totals / lengths.clamp(min=1)[:, None]).to(words.dtype).index_select(0, sentence)
+        peaks = torch.segment_reduce(words.float(), "max", lengths=lengths, initial=0).to(words.dtype)
         joined = (sentence[1:] == sentence[:-1])[:, None].to(words.dtype)
         edge = words.new_zeros(1, CONTEXT_WIDTH)
         before, after = torch.cat([edge, words[:-1] * joined]), torch.cat([words[1:] * joined, edge])
-        return torch.cat([words, before, after, mean], dim=1)
+        return torch.cat([words, before, after, peaks.index_select(0, sentence)], dim=1)
 
 
 class Layer(nn.Module):

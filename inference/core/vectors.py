@@ -10,7 +10,7 @@ import numpy as np
 from inference.core.data import Encoded, Progress, Sentence, no_progress, starts_of
 from inference.core.shards import read_shards, write_shard
 
-RECIPE = 1  # raise this when the same encoder and text would give different vectors
+RECIPE = 2  # raise this when the same encoder and text would give different vectors
 STEP_CHARACTERS = 30_000  # encoded between progress reports
 SHARD_CHARACTERS = 500_000
 LARGEST_IN_MEMORY = 2**29  # bytes

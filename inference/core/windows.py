@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 class Window(NamedTuple):
     ids: list[int]
-    keep: slice  # the positions whose vectors are used
+    keep: slice  # the positions whose vectors are used; it never reaches into a batch's padding
 
 
 def split_into_windows(
@@ -17,16 +17,17 @@ def split_into_windows(
     Each kept token has at least an eighth of a window on both sides, unless the text ends there.
     """
     if len(ids) <= size:
-        return [Window(opening + ids + closing or [padding], slice(None))]
+        whole = opening + ids + closing or [padding]
+        return [Window(whole, slice(len(whole)))]
     margin = size // 8
     windows, covered = [], 0
     while covered < len(ids):
         first = min(max(covered - margin, 0), len(ids) - size)
         is_last = first + size == len(ids)
         stop = len(ids) if is_last else first + size - margin
-        shift = len(opening) - first
-        keep = slice(covered + shift if covered else None, None if is_last else stop + shift)
-        windows.append(Window(opening + ids[first : first + size] + closing, keep))
+        window, shift = opening + ids[first : first + size] + closing, len(opening) - first
+        keep = slice(covered + shift if covered else 0, len(window) if is_last else stop + shift)
+        windows.append(Window(window, keep))
         covered = stop
     return windows
 
