@@ -20,6 +20,8 @@ from labeling.queue import is_auditing, replace_tickets, undecided
 RESERVE = 200
 # Rechecks beyond this many are queued by later rounds.
 RECHECKS_AT_ONCE = 1000
+# While no audit is in sight nearly everything will be labelled anyway, so refits can be rarer.
+HARD_TASK_GROWTH = 0.25
 
 NO_MODEL = "There is no model yet, so the queue is random."
 SHALLOW = "The queue holds what the model is least sure of and has seen fewest examples of."
@@ -84,8 +86,10 @@ class Planner:
         plan.phase, plan.reason = self._phase(forecast, affordable)
         if plan.phase == Phase.AUDIT:
             return []
+        if not affordable and forecast.is_informed and not calibration:
+            plan.size = max(plan.size, round(HARD_TASK_GROWTH * plan.labelled))
         if affordable and not calibration:
-            plan.size = min(plan.size, max(outlook.review + len(self.rechecks), FIRST_ROUND))
+            plan.size = min(plan.size, max(outlook.review + len(self.rechecks), 2 * FIRST_ROUND))
         purpose = Purpose.SUPPORT if plan.phase == Phase.SUPPORT else Purpose.REVIEW
         chosen = _tickets(self._ranked(forecast, affordable, leave_out=calibration), purpose)
         blind = sampling.repeats(project) + _tickets(calibration, Purpose.CALIBRATION)

@@ -11,7 +11,8 @@ from labeling.core.projection import Guesses
 NEAR_COPY = 85  # rapidfuzz's similarity, out of 100
 COMPARED_CHARACTERS = 300
 FIRST_ROUND = 20
-ROUND_GROWTH = 0.2
+ROUND_GROWTH = 0.25
+LARGEST_ROUND_SHARE = 0.02
 # A gain is judged over this many rounds, because one round's projection is noisy.
 ROUNDS_COMPARED = 3
 
@@ -36,7 +37,7 @@ STRATEGIES: dict[str, Strategy] = {"depth": by_depth, "uncertainty": by_uncertai
 
 def round_size(labelled: int, sentences: int) -> int:
     """Small while each label teaches a lot, and never so large that much is labelled on a stale model."""
-    return int(np.clip(ROUND_GROWTH * labelled, FIRST_ROUND, max(2 * FIRST_ROUND, sentences // 60)))
+    return int(np.clip(ROUND_GROWTH * labelled, FIRST_ROUND, max(5 * FIRST_ROUND, LARGEST_ROUND_SHARE * sentences)))
 
 
 def varied(texts: Sequence[str], count: int) -> list[int]:

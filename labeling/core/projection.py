@@ -22,6 +22,8 @@ SPREAD_COST = 0.3
 # A label gets its own tests when they would take no more draws than this with no errors.
 AFFORDABLE_DRAWS = 400
 CUTS = 400
+# Another round of review is not worth its refit to save this few sentences.
+NEGLIGIBLE_SAVING = 10
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ class Projector:
             draws = np.maximum(draws, np.where(errors <= AIM * allowed, cost, np.inf))
             bets.append(bet)
         work = np.where(draws <= MAX_DRAWS / 2, cuts + draws, np.inf)
-        best = int(work.argmin())
+        best = 0 if work[0] <= work.min() + NEGLIGIBLE_SAVING else int(work.argmin())
         if work[best] >= size:
             return Outlook(size, 0, ())
         return Outlook(
