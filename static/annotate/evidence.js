@@ -46,20 +46,13 @@ function possibleLabels(hint, scheme, onPick) {
   );
 }
 
-/** Context may come trimmed, and only scripts that use spaces should get one back. */
-const needsSpace = (left, right) =>
-  /\S$/u.test(left) &&
-  /^[\p{L}\p{N}]/u.test(right) &&
-  !/^[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]/u.test(right);
-
 function example({ before, word, after, label: tag }, scheme) {
   const label = scheme.labelOf(tag) ?? { name: tag, hueClass: "" };
   if (scheme.wholeDocuments) {
     return element("li", "", ownDirection(element("div", "", firstPart(word, 200))), labelChip(label));
   }
   const labelled = element("span", `tag ${label.hueClass}`, word, caption(label));
-  const [left, right] = [needsSpace(before, word) && " ", needsSpace(word, after) && " "];
-  return ownDirection(element("li", "", lastPart(before, 60), left, labelled, right, firstPart(after, 60)));
+  return ownDirection(element("li", "", lastPart(before, 60), labelled, firstPart(after, 60)));
 }
 
 function whyNoHint({ item }) {

@@ -13,7 +13,7 @@ function cut({ text, offsets }) {
   return {
     words: offsets.map(([start, end]) => slice(start, end)),
     gaps: offsets.map(([start], index) => slice(offsets[index - 1]?.[1] ?? 0, start)),
-    tail: slice(offsets.at(-1)?.[1] ?? 0),
+    tail: slice(offsets.at(-1)?.[1] ?? 0).trimEnd(),
   };
 }
 

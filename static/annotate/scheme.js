@@ -3,9 +3,6 @@
 const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 const nameParts = (text) => fold(text.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")).match(/[\p{L}\p{N}]+/gu) ?? [];
 
-// The keyboard keeps these for itself, so a label cannot have one as its key.
-const COMMAND_CHARACTERS = new Set(["/", "?", ">", " "]);
-
 export class Scheme {
   constructor({ task, spans, background, labels }) {
     this.wholeDocuments = task === "documents";
@@ -15,7 +12,7 @@ export class Scheme {
     this.labels = labels
       .map(({ name, key, hue }) => ({
         name,
-        key: COMMAND_CHARACTERS.has(key) ? "" : key,
+        key,
         hueClass: name === background ? "" : `hue-${hue}`,
         folded: fold(name),
         parts: nameParts(name),

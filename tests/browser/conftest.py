@@ -4,7 +4,10 @@ import os
 import shutil
 
 import pytest
+from django.conf import settings
 from playwright.sync_api import Error, expect, sync_playwright
+
+from tests.browser.screen import Screen
 
 BROWSER_NAMES = ("chromium", "chromium-browser", "google-chrome")
 OFFLINE_FLAGS = ["--disable-background-networking", "--disable-component-update", "--disable-quic"]
@@ -55,3 +58,29 @@ def page(browser):
     yield context.new_page()
     context.close()
     assert not errors, "\n".join(errors)
+
+
+@pytest.fixture
+def sign_in(live_server, client, page):
+    """Sign the browser in as a user, without going through the form."""
+
+    def sign_in(user):
+        client.force_login(user)
+        name = settings.SESSION_COOKIE_NAME
+        page.context.add_cookies(
+            [{"name": name, "value": client.cookies[name].value, "url": live_server.url}]
+        )
+
+    return sign_in
+
+
+@pytest.fixture
+def annotate(live_server, owner, make_project, sign_in, page):
+    """Import rows and open the Annotate screen on them. Labels are PER (key 1) and LOC (key 2) spans."""
+
+    def open_screen(rows, labels=("PER", "LOC"), **options):
+        project = make_project(rows, labels, **{"spans": True} | options)
+        return Screen(page, live_server.url, project).open()
+
+    sign_in(owner)
+    return open_screen

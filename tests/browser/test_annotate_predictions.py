@@ -1,0 +1,65 @@
+"""What the screen shows once there is a model."""
+
+from itertools import product
+
+import pytest
+from playwright.sync_api import expect
+
+from jobs.progress import silent
+from labeling.advancing import advance
+from labeling.models import Purpose
+from tests.browser.screen import Screen
+
+PEOPLE = ["Ada", "Grace", "Alan", "Edsger", "Barbara", "Donald"]
+VERBS = ["visited", "left", "loves"]
+PLACES = ["Rome", "Paris", "Lisbon", "Oslo", "Cairo"]
+TAGS = ["B-PER", "O", "B-LOC"]
+
+
+@pytest.fixture
+def open_with_model(live_server, owner, make_project, sign_in, page):
+    """Train on who went where, and queue one new sentence for the given purpose."""
+
+    def open_screen(purpose):
+        rows = [{"words": words, "labels": TAGS} for words in product(PEOPLE, VERBS, PLACES)]
+        project = make_project([*rows, "Mary visited Berlin"])
+        advance(project.pk, silent)
+        project.tickets.update(purpose=purpose)
+        sign_in(owner)
+        return Screen(page, live_server.url, project).open()
+
+    return open_screen
+
+
+def test_a_right_prediction_shows_its_evidence_and_costs_one_key(open_with_model):
+    screen = open_with_model(Purpose.SUPPORT)
+    expect(screen.page.locator("#sentence .tag.guess")).to_have_text(["MaryPER", "BerlinLOC"])
+    screen.word("Berlin").click()
+    evidence = screen.page.locator("#evidence")
+    expect(evidence.get_by_role("button").first).to_contain_text("LOC")
+    assert evidence.locator("li .tag").first.text_content() in [f"{place}LOC" for place in PLACES]
+    screen.press("Enter")
+    assert screen.exported()[-1]["labels"] == TAGS
+
+
+def test_a_random_check_shows_no_prediction(open_with_model):
+    screen = open_with_model(Purpose.CALIBRATION)
+    expect(screen.page.get_by_text("Random check")).to_be_visible()
+    expect(screen.page.locator("#work .tag")).to_have_count(0)
+
+
+def test_the_cursor_starts_on_the_first_doubtful_word_and_space_finds_the_next(annotate):
+    def add_doubts(route):
+        reply = route.fetch().json()
+        for item in reply["items"]:
+            hint = {"label": "O", "probability": 0.6, "set": ["O", "B-PER"], "depth": 0, "examples": []}
+            item["hints"] = [hint | {"doubtful": word.istitle()} for word in item["words"]]
+        route.fulfill(json=reply)
+
+    screen = annotate(["so Will may meet June there"])
+    screen.page.route(screen.url("api-next"), add_doubts)
+    screen.open()
+    expect(screen.cursor).to_have_text("Will")
+    screen.press("1", "Space")
+    expect(screen.cursor).to_have_text("June")
+    expect(screen.sentence.locator(".doubtful")).to_have_text(["June"])
