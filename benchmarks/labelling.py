@@ -30,7 +30,18 @@ DATASETS = {
     "fce-dev": Dataset(["fce/dev.tsv"]),
     "merlin-it": Dataset(["merlin-it/train.tsv", "merlin-it/dev.tsv"], "FacebookAI/xlm-roberta-base"),
 }
-COLUMNS = ["Data", "Strategy", "Seed", "Labelled", "Share", "Support", "Calibration", "Review", "Audit", "Again"]
+COLUMNS = [
+    "Data",
+    "Strategy",
+    "Seed",
+    "Labelled",
+    "Share",
+    "Support",
+    "Calibration",
+    "Review",
+    "Audit",
+    "Again",
+]
 COLUMNS += ["Audits", "Certified", "Against gold", "CPU seconds"]
 
 
@@ -45,7 +56,9 @@ def quality(project: "Project", paths: list[Path]) -> str:
     pairs: list[tuple[str | None, str | None]] = []
     for (exported, _), gold in zip(documents(project), truth, strict=True):
         tags = gold.labels or [gold.label]
-        pairs += zip(exported.labels or [exported.label], to_bio(tags) if project.spans else tags, strict=True)
+        pairs += zip(
+            exported.labels or [exported.label], to_bio(tags) if project.spans else tags, strict=True
+        )
     background = Scheme(project).background
     if background is None:
         return f"accuracy {sum(given == true for given, true in pairs) / len(pairs):.1%}"
@@ -90,7 +103,9 @@ def main() -> None:
     arguments.add_argument("datasets", nargs="+", choices=list(DATASETS))
     arguments.add_argument("--seeds", nargs="+", type=int, default=[0])
     arguments.add_argument("--strategies", nargs="+", default=["depth"])
-    arguments.add_argument("--slip-rate", type=float, default=0.0, help="the share of words that annotators get wrong")
+    arguments.add_argument(
+        "--slip-rate", type=float, default=0.0, help="the share of words that annotators get wrong"
+    )
     arguments.add_argument("--verbose", action="store_true", help="list each round on standard error")
     given = arguments.parse_args()
     start_installation()

@@ -12,7 +12,6 @@ from django.conf import settings
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 from django.utils.module_loading import import_string
-from kombu.exceptions import OperationalError
 
 from jobs.errors import Refusal, Unavailable
 from jobs.models import Job, Lane, WorkerPulse
@@ -61,7 +60,7 @@ def enqueue(
 def wake_worker(job: Job) -> None:
     try:
         current_app.send_task("jobs.run", args=[job.pk], queue=job.lane)
-    except OperationalError:
+    except Exception:  # each transport has its own errors, and none may fail the save that led here
         logger.exception("The broker did not take job %s. It will be sent again.", job.pk)
 
 

@@ -1,13 +1,10 @@
 """A running audit: each blind answer moves its tests, until it passes or gives up."""
 
-from itertools import takewhile
-
-import numpy as np
 from django.db.models import QuerySet
 
 from corpus.labels import withdraw_model_labels
 from corpus.models import Project, Sentence
-from labeling.core.betting import SKIPPED, Verdict, evidence, judge
+from labeling.core.betting import SKIPPED, Verdict, evidence, judge, unbroken_run
 from labeling.core.claims import compare, settle
 from labeling.models import Answer, Audit, Draw, Purpose, Ticket
 from labeling.queue import has_colleague
@@ -21,9 +18,8 @@ def _running_draws(sentence_id: int) -> QuerySet[Draw]:
 
 
 def was_left_unanswered(sentence: Sentence) -> bool:
-    """Whether an audit ended while this sentence may have been on someone's screen."""
-    ended = (Audit.State.PASSED, Audit.State.ACCEPTED)
-    return not sentence.answers.exists() and sentence.draws.filter(audit__state__in=ended).exists()
+    """Whether an audit ended while this sentence was on someone's screen."""
+    return sentence.draws.filter(was_on_screen=True).exists() and not sentence.answers.exists()
 
 
 def weigh(project: Project, answer: Answer) -> list[int]:
@@ -68,19 +64,18 @@ def weigh_skip(project: Project, sentence: Sentence) -> None:
 
 
 def evaluate(audit: Audit) -> None:
-    answered = audit.draws.filter(values__isnull=False).order_by("number")
-    rows = enumerate(answered.values_list("number", "values", "awaits_second"))
-    run = [row for _, row in takewhile(lambda pair: pair[0] == pair[1][0], rows)]
+    answered = audit.draws.filter(values__isnull=False)
     tests = audit.tests
-    values = np.array([values for _, values, _ in run]).reshape(len(run), len(tests))
-    final = next((number for number, _, waiting in run if waiting), len(run))
-    verdict = judge(tests, values, audit.alpha, audit.needed, final)
-    audit.run = len(run)
+    values = unbroken_run(dict(answered.values_list("number", "values")), len(tests))
+    disputed = answered.filter(awaits_second=True).values_list("number", flat=True)
+    verdict = judge(tests, values, audit.alpha, audit.needed, final=min([len(values), *disputed]))
+    audit.run = len(values)
     audit.evidence = min(
         evidence(test, values[:, i], audit.alpha, audit.needed) for i, test in enumerate(tests)
     )
     if verdict != Verdict.OPEN:
         audit.state = Audit.State.PASSED if verdict == Verdict.PASSED else Audit.State.FAILED
+        audit.draws.filter(sentence__ticket__holder__isnull=False).update(was_on_screen=True)
         _drop_tickets(audit.project_id)
     audit.save(update_fields=["run", "evidence", "state"])
 

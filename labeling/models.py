@@ -168,6 +168,7 @@ class Draw(models.Model):
     truth = models.JSONField(null=True, help_text="Null until it is answered, and while it is skipped.")
     values = models.JSONField(null=True, help_text="Its x for each test.")
     awaits_second = models.BooleanField(default=False)
+    was_on_screen = models.BooleanField(default=False, help_text="When the audit ended.")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["audit", "number"], name="one_draw_number")]

@@ -37,7 +37,9 @@ STRATEGIES: dict[str, Strategy] = {"depth": by_depth, "uncertainty": by_uncertai
 
 def round_size(labelled: int, sentences: int) -> int:
     """Small while each label teaches a lot, and never so large that much is labelled on a stale model."""
-    return int(np.clip(ROUND_GROWTH * labelled, FIRST_ROUND, max(5 * FIRST_ROUND, LARGEST_ROUND_SHARE * sentences)))
+    return int(
+        np.clip(ROUND_GROWTH * labelled, FIRST_ROUND, max(5 * FIRST_ROUND, LARGEST_ROUND_SHARE * sentences))
+    )
 
 
 def varied(texts: Sequence[str], count: int) -> list[int]:

@@ -5,8 +5,9 @@ supermartingale, so by Ville's inequality it ever reaches 1/p with probability a
 """
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
+from itertools import count
 
 import numpy as np
 
@@ -32,11 +33,17 @@ def threshold(attempt: int, delta: float) -> float:
     return 2**attempt / delta
 
 
-def draw(seed: str, sizes: Sequence[int] | np.ndarray, count: int = MAX_DRAWS) -> np.ndarray:
+def draw(seed: str, sizes: Sequence[int] | np.ndarray, draws: int = MAX_DRAWS) -> np.ndarray:
     """Uniform words, with replacement, as their sentences' positions. Anyone can repeat a hash."""
     ends = np.cumsum(sizes)
-    hashes = (hashlib.sha256(f"{seed}:{number}".encode()).digest() for number in range(count))
+    hashes = (hashlib.sha256(f"{seed}:{number}".encode()).digest() for number in range(draws))
     return np.searchsorted(ends, [int.from_bytes(digest) % int(ends[-1]) for digest in hashes], side="right")
+
+
+def unbroken_run(answered: Mapping[int, Sequence[float]], tests: int) -> np.ndarray:
+    """[draws, tests] up to the first unanswered draw. Hard sentences take longest, so later ones must wait."""
+    length = next(number for number in count() if number not in answered)
+    return np.array([answered[number] for number in range(length)]).reshape(length, tests)
 
 
 def log_wealth(values: np.ndarray, limit: float, bets: Sequence[float]) -> np.ndarray:
@@ -53,10 +60,7 @@ def evidence(test: Test, values: np.ndarray, alpha: float, needed: float) -> flo
 
 
 def judge(tests: Sequence[Test], values: np.ndarray, alpha: float, needed: float, final: int) -> Verdict:
-    """`values` is [draws, tests]: the unbroken run of answered draws, in the order drawn.
-
-    The first `final` of them can no longer improve.
-    """
+    """`values` is the unbroken run. The first `final` draws in it can no longer improve."""
     unpassed = [i for i, test in enumerate(tests) if evidence(test, values[:, i], alpha, needed) < 1]
     if not unpassed:
         return Verdict.PASSED

@@ -1,0 +1,27 @@
+import json
+from io import StringIO
+
+from django.core.management import call_command
+
+from corpus.exporting import export
+from corpus.scheme import Scheme
+from labeling.answers import submit
+
+
+def exported(project):
+    return [json.loads(line) for line in "".join(export(project)).splitlines()]
+
+
+def run(*arguments):
+    """A command's standard output."""
+    output = StringIO()
+    call_command(*map(str, arguments), stdout=output, stderr=StringIO())
+    return output.getvalue()
+
+
+def json_lines(text):
+    return [json.loads(line) for line in text.splitlines()]
+
+
+def answer(project, user, sentence, tags, **options):
+    return submit(project, user, sentence, Scheme(project).encode(tags), **options)

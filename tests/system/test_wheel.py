@@ -1,0 +1,40 @@
+"""The built wheel, installed outside the checkout."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+import venv
+from pathlib import Path
+from urllib.request import urlopen
+
+from tests.installation import Installation, eventually
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def test_the_wheel_runs_outside_the_checkout(tmp_path, monkeypatch):
+    subprocess.run(
+        [sys.executable, "-m", "build", "--wheel", "--no-isolation", "-o", tmp_path, CHECKOUT], check=True
+    )
+    place = tmp_path / "environment"
+    venv.create(place)
+    paths = sysconfig.get_paths("venv", vars={"base": place, "platbase": place})
+    # The dependencies are borrowed from this environment, which spares a second copy of torch.
+    Path(paths["purelib"], "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    (wheel,) = tmp_path.glob("*.whl")
+    python = shutil.which("python", path=paths["scripts"])
+    subprocess.run([python, "-m", "pip", "install", "--no-index", "--quiet", wheel], check=True)
+
+    command = shutil.which("leadline", path=paths["scripts"])
+    with Installation(tmp_path / "home", [command]).up() as site:
+        with urlopen(site.link) as page:
+            assert b"Welcome to Leadline" in page.read()
+        for asset in ("leadline.css", "admin/css/base.css"):
+            with urlopen(f"{site.url}/static/{asset}") as response:
+                assert response.headers.get_content_type() == "text/css"
+        assert all(Path(worker.cwd()).is_relative_to(place) for worker in site.workers().values())
+        count = "from jobs.models import WorkerPulse; print(WorkerPulse.objects.count())"
+        eventually(lambda: site.manage("shell", "--no-imports", "-c", count).strip() == "3")
