@@ -26,6 +26,12 @@ MAX_FILE_BYTES = env.int("LEADLINE_MAX_FILE_BYTES", 10**9)
 MAX_DOCUMENT_CHARACTERS = env.int("LEADLINE_MAX_DOCUMENT_CHARACTERS", 10**6)
 MAX_LABELS = env.int("LEADLINE_MAX_LABELS", 1000)
 LEASE_TIME = timedelta(seconds=env.int("LEADLINE_LEASE_SECONDS", 600))
+MAX_HUNT_ITEMS = env.int("LEADLINE_MAX_HUNT_ITEMS", 100_000)
+MAX_WORKER_CHARACTERS = env.int("LEADLINE_MAX_WORKER_CHARACTERS", 20_000)
+WORKER_SILENCE_LIMIT = timedelta(seconds=env.int("LEADLINE_WORKER_SILENCE_SECONDS", 3600))
+WORKER_REQUESTS_A_MINUTE = env.int("LEADLINE_WORKER_REQUESTS_A_MINUTE", 600)
+WORKER_ARRIVALS_AN_HOUR = env.int("LEADLINE_WORKER_ARRIVALS_AN_HOUR", 20)
+MODEL_ENDPOINTS = env.json("LEADLINE_MODEL_ENDPOINTS", {})
 JOB_SILENCE_LIMIT = timedelta(seconds=env.int("LEADLINE_JOB_SILENCE_SECONDS", 45))
 DATA_UPLOAD_MAX_MEMORY_SIZE = env.int("LEADLINE_MAX_REQUEST_BYTES", 10**7)
 # The Labels page posts a name and a key for each label.
@@ -43,6 +49,8 @@ CSRF_COOKIE_NAME = "leadline_csrf"
 INSTALLED_APPS = [
     "leadline",
     "labeling",
+    "discovery",
+    "crowd",
     "inference",
     "corpus",
     "jobs",

@@ -16,6 +16,8 @@ from discovery.core.strategies import bandits, baselines, contextual, coverage
 class Strategy:
     pick: Callable[[Pool, History, np.ndarray, np.random.Generator], int]
     summary: str
+    # Whether a confirmed edit counts as an error found. Otherwise it shows that its original was right.
+    rewards_edits: bool = False
 
     def choose(self, pool: Pool, history: History, rng: np.random.Generator) -> int | None:
         """The index of a candidate that is neither handed out nor unavailable, or None if there is none."""
@@ -30,7 +32,9 @@ STRATEGIES = {
     "contextual": Strategy(
         contextual.pick, "Learns what the errors look like, and looks for different ones."
     ),
-    "rules": Strategy(bandits.pick_by_rule, "Favours the rules that have turned up errors."),
+    "rules": Strategy(
+        bandits.pick_by_rule, "Favours the rules that have turned up errors.", rewards_edits=True
+    ),
     "uub": Strategy(
         bandits.pick_by_partition, "Favours the groups of similar items that have turned up errors."
     ),

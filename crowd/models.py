@@ -1,0 +1,120 @@
+import secrets
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.db.models import F, Q
+from django.utils import timezone
+
+from corpus.models import Project
+
+# No letters that are easily taken for one another, since workers may copy a code by eye.
+CODE_LETTERS = "ABCDEFGHJKMNPQRSTUVWXYZ23456789"
+
+
+def new_token() -> str:
+    return secrets.token_urlsafe(16)
+
+
+def new_code() -> str:
+    return "".join(secrets.choice(CODE_LETTERS) for _ in range(10))
+
+
+class Study(models.Model):
+    """An offer of paid work: its link, its terms and its budget. All money is in cents."""
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="studies")
+    token = models.CharField(max_length=40, unique=True, default=new_token)
+    is_open = models.BooleanField(default=True, help_text="Whether the link admits new workers.")
+    budget = models.PositiveIntegerField(default=5000)
+    committed = models.PositiveIntegerField(default=0, help_text="The ledger's total, held and earned.")
+    base_pay = models.PositiveIntegerField(default=50)
+    completion_code = models.CharField(max_length=40, default=new_code)
+    consent = models.TextField(blank=True, help_text="Added to the standard wording.")
+    asks_background = models.BooleanField(default=True)
+
+    class Meta:
+        verbose_name_plural = "studies"
+        constraints = [models.CheckConstraint(condition=Q(committed__lte=F("budget")), name="within_budget")]
+
+
+class Source(models.TextChoices):
+    PROLIFIC = "prolific", "Prolific"
+    LINK = "link", "General link"
+    TEAM = "team", "Team"
+
+
+class Stage(models.TextChoices):
+    PRACTICE = "practice", "Practising"
+    BACKGROUND = "background", "First questions"
+    WORK = "work", "Working"
+    WORKLOAD = "workload", "Last questions"
+    DONE = "done", "Finished"
+
+
+class Worker(models.Model):
+    """One person in one study. A paid worker is known by their browser's session, never by their id."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="workers")
+    source = models.CharField(max_length=10, choices=Source)
+    outside_id = models.CharField(max_length=64, blank=True)
+    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
+    code = models.CharField(max_length=10, default=new_code)
+    network = models.CharField(max_length=64, blank=True, help_text="A keyed hash of their address.")
+    cap = models.PositiveIntegerField(default=0, help_text="The most that they can earn.")
+    stage = models.CharField(max_length=10, choices=Stage, default=Stage.PRACTICE)
+    has_left = models.BooleanField(default=False, help_text="Silent for too long, so nothing is set aside.")
+    answers = models.JSONField(default=dict, blank=True)
+    started_at = models.DateTimeField(default=timezone.now)
+    seen_at = models.DateTimeField(default=timezone.now)
+    finished_at = models.DateTimeField(null=True, blank=True)
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(
+                fields=["study", "outside_id"], condition=~Q(outside_id=""), name="one_visit_for_an_id"
+            ),
+            models.UniqueConstraint(fields=["study", "user"], name="one_worker_for_a_member"),
+        ]
+
+    def __str__(self) -> str:
+        return self.user.username if self.user else self.outside_id or self.code
+
+    @property
+    def is_paid(self) -> bool:
+        return self.source != Source.TEAM
+
+
+class Payout(models.Model):
+    """One export of amounts to pay."""
+
+    study = models.ForeignKey(Study, models.CASCADE, related_name="payouts")
+    source = models.CharField(max_length=10, choices=Source)
+    created_at = models.DateTimeField(default=timezone.now)
+
+
+class Entry(models.Model):
+    """A change to what one piece of work holds and has earned. Entries are only ever added."""
+
+    worker = models.ForeignKey(Worker, models.CASCADE, related_name="entries")
+    reference = models.CharField(max_length=40)
+    number = models.PositiveIntegerField(help_text="How many entries the reference had before.")
+    held = models.IntegerField()
+    earned = models.IntegerField()
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        verbose_name_plural = "entries"
+        constraints = [
+            models.UniqueConstraint(fields=["worker", "reference", "number"], name="one_entry_at_a_time")
+        ]
+
+    def save(self, *args: Any, **options: Any) -> None:
+        super().save(*args, **options | {"force_insert": True})
+
+
+class Payment(models.Model):
+    """An entry can be in only one payout, which is why an export cannot pay twice."""
+
+    entry = models.OneToOneField(Entry, models.CASCADE, related_name="payment")
+    payout = models.ForeignKey(Payout, models.CASCADE, related_name="payments")

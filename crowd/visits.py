@@ -1,0 +1,88 @@
+"""A worker's way through a study, from consent to the completion code."""
+
+import re
+from typing import Any, NamedTuple
+
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.db import transaction
+from django.utils import timezone
+
+from crowd import ledger
+from crowd.models import Source, Stage, Study, Worker
+from jobs.errors import Conflict, Refusal, Unavailable
+
+# Ids go into the lines that an owner pastes into a payment form, so nothing else may pass.
+OUTSIDE_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+FULL = "This task has no free places at the moment. Please return it, or try again later."
+
+
+class Arrival(NamedTuple):
+    source: Source = Source.LINK
+    outside_id: str = ""
+    network: str = ""
+
+
+@transaction.atomic
+def admit(study: Study, arrival: Arrival, cap: int) -> Worker:
+    """For someone who has consented. Everything that they could earn is set aside now."""
+    if (arrival.outside_id or arrival.source == Source.PROLIFIC) and not OUTSIDE_ID.fullmatch(
+        arrival.outside_id
+    ):
+        raise Refusal("The participant id in this link is not valid. Please open the task from your panel.")
+    ledger.lock(study.pk)
+    if not Study.objects.get(pk=study.pk).is_open:
+        raise Unavailable("This task is closed.")
+    if arrival.outside_id and study.workers.filter(outside_id__iexact=arrival.outside_id).exists():
+        raise Conflict("This participant id has already started. Please go on in the browser where it began.")
+    worker = study.workers.create(cap=cap, **arrival._asdict())
+    _reserve(worker)
+    return worker
+
+
+def team_worker(study: Study, user: User) -> Worker:
+    return study.workers.get_or_create(user=user, defaults={"source": Source.TEAM, "stage": Stage.WORK})[0]
+
+
+@transaction.atomic
+def note_presence(worker: Worker) -> None:
+    """Someone who comes back after a long silence goes on, if the budget still has room."""
+    if worker.has_left:
+        _reserve(worker)
+    worker.has_left, worker.seen_at = False, timezone.now()
+    worker.save(update_fields=["has_left", "seen_at"])
+
+
+@transaction.atomic
+def release_absent(study: Study) -> None:
+    ledger.lock(study.pk)
+    silent = study.workers.filter(has_left=False, seen_at__lt=timezone.now() - settings.WORKER_SILENCE_LIMIT)
+    for worker in silent.exclude(stage=Stage.DONE).exclude(source=Source.TEAM):
+        ledger.release_visit(worker)
+        worker.has_left = True
+        worker.save(update_fields=["has_left"])
+
+
+@transaction.atomic
+def advance(worker: Worker, leaving: str, answers: dict[str, Any] | None = None) -> bool:
+    """Move on from the stage `leaving`. False, with nothing changed, if they already have."""
+    ledger.lock(worker.study_id)
+    worker.refresh_from_db()
+    if worker.stage != leaving or leaving == Stage.DONE:
+        return False
+    stages = [stage for stage in Stage.values if worker.study.asks_background or stage != Stage.BACKGROUND]
+    worker.stage = next(stage for stage in stages if Stage.values.index(stage) > Stage.values.index(leaving))
+    worker.answers |= answers or {}
+    if worker.stage == Stage.DONE:
+        worker.finished_at = timezone.now()
+        ledger.settle(worker, ledger.BASE, earned=worker.study.base_pay)
+        ledger.release_visit(worker)
+    worker.save()
+    return True
+
+
+def _reserve(worker: Worker) -> None:
+    try:
+        ledger.reserve_visit(worker)
+    except ledger.OverBudget:
+        raise Unavailable(FULL) from None

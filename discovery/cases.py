@@ -1,0 +1,80 @@
+"""From the project's rows, and from what a person typed, to the cases that models and rules judge."""
+
+import re
+from collections.abc import Mapping
+
+from django.conf import settings
+
+from corpus.models import Sentence, Task
+from corpus.scheme import Scheme
+from discovery.core.items import Item, WordInSentence
+from discovery.models import Action, Candidate, Hunt, Step
+from inference.examples import is_trusted
+from inference.outside import Case
+from jobs.errors import Refusal
+
+
+def case_at(hunt: Hunt, sentence: Sentence, word: int | None) -> Case:
+    if hunt.columns:
+        return Case.of_row({name: sentence.document.meta.get(name) for name in hunt.columns})
+    if word is None:
+        return Case(sentence.text)
+    start, end = sentence.offsets[word]
+    return Case(sentence.text, (start, end))
+
+
+def case_of(hunt: Hunt, candidate: Candidate) -> Case:
+    return case_at(hunt, candidate.sentence, candidate.word)
+
+
+def original_of(hunt: Hunt, step: Step) -> Case | None:
+    return case_of(hunt, step.candidate) if step.candidate else None
+
+
+def claimed_case(hunt: Hunt, step: Step) -> Case:
+    """What the step says that the model gets wrong."""
+    if step.action == Action.MODIFY or step.candidate is None:
+        return Case.from_json(step.edit or {"text": ""})
+    return case_of(hunt, step.candidate)
+
+
+def item_of(case: Case) -> Item:
+    if case.row is not None:
+        return case.row
+    return WordInSentence(case.word, case.text) if case.span else case.text
+
+
+def trusted_label(sentence: Sentence, word: int | None, scheme: Scheme) -> str | None:
+    """The label that people gave it in the project, if any."""
+    label = scheme.label((sentence.labels or [])[word or 0]) if is_trusted(sentence) else None
+    return label.name if label else None
+
+
+def typed_case(hunt: Hunt, original: Case | None, form: Mapping[str, str]) -> Case:
+    """The editor's content. A word that is no longer in its sentence leaves the case without a span."""
+    if hunt.columns:
+        case = Case.of_row({name: form.get(f"cell-{n}", "") for n, name in enumerate(hunt.columns)})
+    else:
+        case = Case(form.get("text", "").replace("\r\n", "\n"))
+    if len(case.text) > settings.MAX_WORKER_CHARACTERS:
+        raise Refusal(
+            f"Your version is too long. The limit is {settings.MAX_WORKER_CHARACTERS:,} characters."
+        )
+    if "\0" in case.text:
+        raise Refusal("Your version holds a null character, which cannot be stored.")
+    if hunt.project.task != Task.WORDS:
+        return case
+    word = original.word if original else form.get("word", "").strip()
+    spans = _occurrences(word, case.text)
+    if original and original.span:
+        # The same occurrence as before: the second "May" stays the second.
+        earlier = sum(span < original.span for span in _occurrences(word, original.text))
+        spans = spans[earlier:] or spans[-1:]
+    return Case(case.text, spans[0] if spans else None)
+
+
+def _occurrences(word: str, text: str) -> list[tuple[int, int]]:
+    # Scripts without spaces have no word boundaries to ask for.
+    edges = (r"(?<!\w)", r"(?!\w)") if word.isascii() and word.isalnum() else ("", "")
+    matches = re.finditer(re.escape(word).join(edges), text, re.IGNORECASE)
+    return [match.span() for match in matches] if word else []

@@ -1,0 +1,138 @@
+"""What becomes of a claim: votes are counted, an owner decides, and the ledger follows."""
+
+from collections import Counter
+from contextlib import suppress
+
+from django.db import transaction
+from django.db.models import Q
+
+from crowd import ledger
+from crowd.models import Stage
+from discovery import hunters
+from discovery.core.routing import is_caught
+from discovery.models import Action, Candidate, Hunt, Hunter, Status, Step
+from inference.outside import Case
+from inference.outside.imported import PredictionsFile
+from jobs.errors import Refusal
+
+DECIDABLE = [Status.PENDING, Status.CONFIRMED, Status.DISMISSED]
+
+
+def true_label(hunt: Hunt, given: str) -> str:
+    others = hunt.other_labels
+    if given not in others and len(others) > 1:
+        raise Refusal("Choose the label that it really has.")
+    return given if given in others else others[0]
+
+
+def price(step: Step) -> int:
+    hunt = step.hunt
+    if step.action != Action.MODIFY:
+        return hunt.judge_pay
+    if step.candidate_id or step.confidence is None or step.status == Status.MISSED:
+        return hunt.modify_pay
+    # Beat the Machine: from half the pay at the threshold to all of it at certainty.
+    beyond = (step.confidence - hunt.threshold) / (1 - hunt.threshold)
+    return round(hunt.modify_pay * (1 + beyond) / 2)
+
+
+def pay(step: Step) -> None:
+    """Bring the ledger in line with the step. A claim's pay is held until it is confirmed."""
+    worker = step.hunter.worker
+    if not worker.is_paid or step.kind == Step.Kind.PRACTICE:
+        return
+    held = earned = 0
+    if step.status == Status.CONFIRMED:
+        earned = price(step)
+    elif step.status in (Status.PENDING, Status.UNSCORED):
+        held = 0 if step.hunter.is_caught else price(step)
+    elif step.action == Action.REJECT:
+        earned = price(step)
+    elif not step.status and worker.stage != Stage.DONE:
+        # A false alarm on a known item looks like any other claim until the visit ends.
+        held = price(step)
+    ledger.settle(worker, step.reference, held=held, earned=earned)
+
+
+@transaction.atomic
+def decide(step: Step, status: str, label: str = "") -> None:
+    """An owner's word, which overrules votes. `pending` takes it back."""
+    hunters.lock(step.hunt)
+    if status not in DECIDABLE or not Step.objects.filter(pk=step.pk, status__in=DECIDABLE).exists():
+        raise Refusal("Only a claim that has fooled the model can be confirmed or dismissed.")
+    step.by_owner, step.label = status != Status.PENDING, true_label(step.hunt, label or step.label)
+    _set_status(step, status)
+    candidate = step.candidate
+    if candidate and step.action == Action.IDENTIFY and not step.hunt.is_simulated:
+        # What an owner has checked can test workers from now on.
+        known = {Status.CONFIRMED.value: Candidate.Known.ERROR, Status.DISMISSED.value: Candidate.Known.RIGHT}
+        _set_known(candidate, known.get(status, ""))
+    if not step.by_owner:
+        tally(step)
+
+
+def tally(step: Step) -> None:
+    """The first side to have enough votes wins. "Cannot tell" is a vote against."""
+    hunt = step.hunt
+    if step.by_owner or step.status not in DECIDABLE:
+        return
+    labels = list(step.votes.filter(is_cast=True, hunter__is_caught=False).values_list("label", flat=True))
+    agreeing = [label for label in labels if label not in ("", hunt.critical)]
+    against, status = len(labels) - len(agreeing), Status.PENDING
+    if max(len(agreeing), against) >= hunt.votes_needed:
+        status = Status.CONFIRMED if len(agreeing) > against else Status.DISMISSED
+    if status == Status.CONFIRMED:
+        step.label = Counter([*agreeing, step.label]).most_common(1)[0][0]
+    # A reopened claim whose pay the budget no longer covers stays as it was, for the owner to decide.
+    with suppress(ledger.OverBudget), transaction.atomic():
+        _set_status(step, status)
+        candidate = step.candidate
+        was_presumed = candidate and candidate.known == Candidate.Known.PRESUMED_RIGHT
+        if candidate and was_presumed and (step.action, status) == (Action.IDENTIFY, Status.CONFIRMED):
+            _set_known(candidate, Candidate.Known.ERROR)
+
+
+def review_hunter(hunter: Hunter) -> None:
+    """Catch, or clear, a worker. A caught one's steps leave the strategy's history, and their votes lapse."""
+    results = hunters.known_results(hunter)
+    caught = is_caught(results.count(False), len(results))
+    if not Hunter.objects.filter(pk=hunter.pk).exclude(is_caught=caught).update(is_caught=caught):
+        return
+    hunter.is_caught = caught
+    if caught:
+        hunter.steps.filter(action="").delete()
+        hunter.votes.filter(is_cast=False).delete()
+        hunter.steps.exclude(status=Status.CONFIRMED, action=Action.IDENTIFY).update(taken=None)
+    for step in hunter.steps.exclude(action=""):
+        with suppress(ledger.OverBudget):
+            pay(step)
+    for step in Step.objects.filter(votes__hunter=hunter):
+        tally(step)
+
+
+@transaction.atomic
+def score_edits(hunt: Hunt, predictions: PredictionsFile) -> Counter[str]:
+    """Take an outside model's verdicts on the edits that wait for one. Returns how many got each status."""
+    hunters.lock(hunt)
+    counts: Counter[str] = Counter()
+    for step in hunt.steps.filter(status=Status.UNSCORED):
+        if verdict := predictions.find(Case.from_json(step.edit or {})):
+            step.confidence = verdict.confidence if hunt.is_sure(verdict) else None
+            _set_status(step, Status.PENDING if hunt.is_sure(verdict) else Status.MISSED)
+        counts[step.status] += 1
+    return counts
+
+
+def _set_status(step: Step, status: str) -> None:
+    step.status = status
+    step.save(update_fields=["status", "label", "by_owner", "confidence"])
+    pay(step)
+
+
+def _set_known(candidate: Candidate, known: str) -> None:
+    tested = Q(steps__candidate=candidate, steps__kind=Step.Kind.KNOWN) | Q(votes__candidate=candidate)
+    affected = list(Hunter.objects.filter(tested).distinct())
+    candidate.known = known or (Candidate.Known.PRESUMED_RIGHT if affected else "")
+    candidate.save(update_fields=["known"])
+    for hunter in affected:
+        review_hunter(hunter)

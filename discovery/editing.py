@@ -1,0 +1,84 @@
+"""A person's edit while they work on it: the draft, the checks, and the live model's verdict."""
+
+from django.db.models import F
+from django.utils import timezone
+
+from corpus.models import Task
+from discovery.cases import item_of, original_of
+from discovery.core.edits import EditCheck, check_edit
+from discovery.core.rules import NO_RULE, Rule
+from discovery.models import Action, Step, Variant
+from inference.outside import Case, Verdict
+from jobs.errors import Refusal, Unavailable
+from jobs.queue import ask
+
+# Without a limit, the link would be a free service for querying the model.
+MAX_TRIES = 200
+PATIENCE_SECONDS = 60
+WORD_IS_MISSING = "The word in question must be in the sentence."
+
+
+def shown_rule(step: Step) -> Rule | None:
+    candidate = step.candidate
+    if candidate is None or candidate.rule == NO_RULE or step.hunter.variant != Variant.RULE:
+        return None
+    return step.hunt.rules[candidate.rule]
+
+
+def save_draft(step: Step, edit: Case) -> None:
+    Step.objects.filter(pk=step.pk, action="").update(edit=edit.to_json(), touched_at=timezone.now())
+
+
+def check(step: Step, edit: Case) -> EditCheck:
+    hunt, original = step.hunt, original_of(step.hunt, step)
+    sent = hunt.steps.filter(action=Action.MODIFY).exclude(pk=step.pk).exclude(status="")
+    earlier = (item_of(Case.from_json(stored)) for stored in sent.values_list("edit", flat=True))
+    return check_edit(item_of(original) if original else None, item_of(edit), shown_rule(step), earlier)
+
+
+def lacks_its_word(step: Step, edit: Case) -> bool:
+    return step.hunt.project.task == Task.WORDS and edit.span is None
+
+
+def require_valid(step: Step, edit: Case) -> None:
+    if not edit.text.strip():
+        raise Refusal("Write your version first.")
+    if lacks_its_word(step, edit):
+        raise Refusal(WORD_IS_MISSING)
+    if problems := check(step, edit).problems:
+        raise Refusal(" ".join(problems))
+
+
+def require_fooled(step: Step, edit: Case) -> Verdict | None:
+    """None when there is no live model, so that the edit must wait for its score."""
+    require_valid(step, edit)
+    if not step.hunt.is_live:
+        return None
+    verdict = verdict_on(step, edit)
+    if not step.hunt.is_sure(verdict):
+        raise Refusal(
+            f"The model must still say “{step.hunt.critical}” and be more than "
+            f"{100 * step.hunt.threshold:g}% sure. Keep trying, or skip this one."
+        )
+    return verdict
+
+
+def verdict_on(step: Step, edit: Case) -> Verdict:
+    """Never call this inside a transaction: it waits for a worker that must write its answer."""
+    if step.last_try and step.last_try["case"] == edit.to_json():
+        return Verdict(*step.last_try["verdict"])
+    row = Step.objects.filter(pk=step.pk, action="")
+    if not row.filter(tries__lt=MAX_TRIES).update(tries=F("tries") + 1):
+        raise Refusal("The model takes no more tries on this step. Please go on to the next.")
+    try:
+        arguments = {"hunt_id": step.hunt_id, "case": edit.to_json()}
+        verdict = Verdict(*ask("discovery.targets.judge", arguments, PATIENCE_SECONDS))
+    except Refusal as refusal:
+        if step.hunter.worker.is_paid:  # the cause can name the owner's model or folders
+            raise Unavailable(
+                "The model cannot answer just now. Your text is kept, so try again."
+            ) from refusal
+        raise
+    step.last_try = {"case": edit.to_json(), "verdict": list(verdict)}
+    row.update(last_try=step.last_try)
+    return verdict

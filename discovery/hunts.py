@@ -1,0 +1,131 @@
+"""A hunt's life: created, prepared, started, finished and deleted."""
+
+import shutil
+from collections.abc import Mapping
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.db import transaction
+
+from corpus.models import Project, Task
+from crowd import ledger
+from crowd.models import Source
+from discovery.core.pool import Pool
+from discovery.models import Hunt, Target
+from inference.models import Model, current_model
+from jobs.errors import Conflict, Refusal
+from jobs.models import Job, Lane
+from jobs.queue import enqueue
+
+
+def has_imported_predictions(project: Project) -> bool:
+    scored = project.documents.exclude(prediction="").filter(confidence__isnull=False)
+    return project.task == Task.DOCUMENTS and scored.exists()
+
+
+def create_hunt(project: Project, target: str, target_name: str = "", **terms: Any) -> Hunt:
+    """Store a hunt, and have a worker find its candidates and rules."""
+    if target == Target.IMPORTED and not has_imported_predictions(project):
+        raise Refusal(f"{project.name} has no documents with prediction and confidence columns.")
+    if target == Target.ENDPOINT and target_name not in settings.MODEL_ENDPOINTS:
+        raise Refusal(f"LEADLINE_MODEL_ENDPOINTS has no endpoint called {target_name!r}.")
+    with transaction.atomic():
+        model = current_model(project) if target == Target.OWN else None
+        if target == Target.OWN and not (model and _pin(model)):
+            raise Refusal(f"{project.name} has no model yet. Label some of it, or import predictions.")
+        hunt = project.hunts.create(
+            study=project.studies.create(), target=target, target_name=target_name, model=model, **terms
+        )
+    try:
+        _prepare(hunt)
+    except BaseException:  # only when the job ran inline, for a command
+        delete_hunt(hunt)
+        raise
+    return hunt
+
+
+def aim(hunt: Hunt, critical: str, threshold: float) -> None:
+    """Choose other candidates. The model's predictions are kept, so this is quick."""
+    drafts = Hunt.objects.filter(pk=hunt.pk, state=Hunt.State.DRAFT)
+    if not drafts.update(critical=critical, threshold=threshold, state=Hunt.State.PREPARING):
+        raise Conflict("This hunt has started, or is still being prepared.")
+    _prepare(hunt)
+
+
+@transaction.atomic
+def set_terms(hunt: Hunt, terms: Mapping[str, Any], study_terms: Mapping[str, Any]) -> None:
+    study_terms = dict(study_terms)
+    if "budget" in study_terms:
+        ledger.set_budget(hunt.study, study_terms.pop("budget"))
+    for row, changes in ((hunt, terms), (hunt.study, study_terms)):
+        for name, value in changes.items():
+            setattr(row, name, value)
+        row.save(update_fields=list(changes))
+
+
+@transaction.atomic
+def start(hunt: Hunt, terms: Mapping[str, Any], study_terms: Mapping[str, Any]) -> None:
+    if not hunt.candidates.exists():
+        raise Refusal("There are no candidates. Choose another label or a lower confidence.")
+    if not Hunt.objects.filter(pk=hunt.pk, state=Hunt.State.DRAFT).update(state=Hunt.State.RUNNING):
+        raise Conflict("This hunt has started, or is still being prepared.")
+    hunt.state = Hunt.State.RUNNING
+    set_terms(hunt, terms, study_terms)
+
+
+@transaction.atomic
+def finish(hunt: Hunt) -> None:
+    """Workers who are here go on to their completion code. Claims can still be reviewed."""
+    set_terms(hunt, {"state": Hunt.State.FINISHED}, {"is_open": False})
+    hunt.steps.filter(action="").delete()
+    _unpin(hunt)
+
+
+def delete_hunt(hunt: Hunt) -> None:
+    with transaction.atomic():
+        if hunt.study.workers.exclude(source=Source.TEAM).exists():
+            raise Refusal("This hunt has paid workers, so its ledger must stay. Finish it instead.")
+        Job.objects.filter(key__startswith=f"hunt:{hunt.pk}:").delete()
+        hunt.study.delete()
+        _unpin(hunt)
+    shutil.rmtree(hunt.folder, ignore_errors=True)
+
+
+def run_job(hunt: Hunt, function: str, title: str, **arguments: Any) -> None:
+    enqueue(
+        function,
+        {"hunt_id": hunt.pk, **arguments},
+        title=title,
+        lane=Lane.MODELS,
+        subject=hunt.project.subject,
+        key=f"hunt:{hunt.pk}:{function}",
+    )
+
+
+def pool_of(hunt: Hunt) -> Pool:
+    try:
+        return _read_pool(hunt.folder / hunt.pool_name)
+    except OSError as error:
+        raise Refusal("This hunt's files are missing, so it cannot go on. Start a new hunt.") from error
+
+
+@lru_cache(maxsize=8)
+def _read_pool(path: Path) -> Pool:
+    return Pool.from_bytes(path.read_bytes())
+
+
+def _prepare(hunt: Hunt) -> None:
+    run_job(hunt, "discovery.preparing.prepare_hunt", "Finding the candidates and their rules")
+    hunt.refresh_from_db()
+
+
+def _pin(model: Model) -> bool:
+    return bool(Model.objects.filter(pk=model.pk, has_files=True).update(is_pinned=True))
+
+
+def _unpin(hunt: Hunt) -> None:
+    in_use = Hunt.objects.filter(model__pk=hunt.model_id or 0).exclude(state=Hunt.State.FINISHED)
+    if hunt.model_id and not in_use.exists():
+        Model.objects.filter(pk=hunt.model_id).update(is_pinned=False)

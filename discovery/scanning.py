@@ -1,0 +1,112 @@
+"""The hunted model's verdict on each item of the project. It is asked once, and the answers are kept."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from django.conf import settings
+from django.db.models import QuerySet
+
+from corpus.models import Sentence, Task
+from corpus.scheme import Scheme, fold
+from discovery.cases import case_at
+from discovery.models import Hunt, Target
+from discovery.targets import classifier_of
+from inference.examples import is_trusted
+from inference.outside import Case, Verdict
+from inference.scores import scores_of
+from jobs.errors import Refusal
+from jobs.progress import Progress
+
+SUGGESTED_VALUES = 50
+
+
+class Scanned(NamedTuple):
+    sentence: Sentence
+    word: int | None
+    case: Case
+    verdict: Verdict
+
+
+def scan(hunt: Hunt, progress: Progress) -> list[Scanned]:
+    path = hunt.folder / "verdicts.json"
+    if path.exists():
+        sentences = {sentence.pk: sentence for sentence in _sentences(hunt)}
+        return [
+            Scanned(sentences[pk], word, case_at(hunt, sentences[pk], word), Verdict(label, confidence))
+            for pk, word, label, confidence in json.loads(path.read_text())
+            if pk in sentences
+        ]
+    scanned = _ask(hunt, progress)
+    hunt.folder.mkdir(parents=True, exist_ok=True)
+    partial = path.with_suffix(".partial")
+    partial.write_text(json.dumps([[entry.sentence.pk, entry.word, *entry.verdict] for entry in scanned]))
+    partial.replace(path)
+    return scanned
+
+
+def _sentences(hunt: Hunt) -> QuerySet[Sentence]:
+    sentences = hunt.project.sentences.filter(size__gt=0, document__file__is_complete=True)
+    if hunt.target == Target.IMPORTED:
+        sentences = sentences.exclude(document__prediction="").filter(document__confidence__isnull=False)
+    # A random order, so that a pool cut at the limit is a fair sample.
+    return sentences.select_related("document").order_by("lot")[: settings.MAX_HUNT_ITEMS]
+
+
+def _ask(hunt: Hunt, progress: Progress) -> list[Scanned]:
+    scheme, chosen = Scheme(hunt.project), sorted(_within_limit(hunt), key=lambda sentence: sentence.pk)
+    if not chosen:
+        raise Refusal(f"{hunt.project.name} has no text that the model has not been trained on.")
+    hunt.label_numbers = {label.name: label.number for label in scheme.labels}
+    hunt.columns = _columns(hunt, chosen)
+    hunt.save(update_fields=["label_numbers", "columns"])
+    by_word = hunt.project.task == Task.WORDS
+    places = [(sentence, word if by_word else None) for sentence in chosen for word in range(sentence.size)]
+    cases = [case_at(hunt, *place) for place in places]
+    if hunt.target == Target.IMPORTED:
+        verdicts = [Verdict(row.document.prediction, row.document.confidence or 0.0) for row in chosen]
+    elif hunt.model:
+        verdicts = _stored_verdicts(hunt, chosen, scheme)
+    else:
+        verdicts = classifier_of(hunt)(cases, progress)
+    # One spelling for each label: the project's, or else the model's first.
+    spelling = {folded: label.name for folded, label in scheme.by_name.items()}
+    return [
+        Scanned(*place, case, Verdict(spelling.setdefault(fold(label), label), confidence))
+        for place, case, (label, confidence) in zip(places, cases, verdicts, strict=True)
+    ]
+
+
+def _within_limit(hunt: Hunt) -> Iterator[Sentence]:
+    scores, room = scores_of(hunt.model), settings.MAX_HUNT_ITEMS
+    if hunt.model and scores is None:
+        raise Refusal(f"The files of {hunt.model} cannot be read. Fit the project again.")
+    for sentence in _sentences(hunt):
+        was_learnt = is_trusted(sentence) and not sentence.held_out
+        if scores and (was_learnt or scores.rows(sentence.pk) is None):
+            continue
+        if room <= 0:
+            return
+        room -= sentence.size
+        yield sentence
+
+
+def _stored_verdicts(hunt: Hunt, sentences: list[Sentence], scheme: Scheme) -> list[Verdict]:
+    scores = scores_of(hunt.model)
+    assert scores is not None
+    return [
+        Verdict(scheme.by_number[int(scores.code[row]) // 2].name, float(scores.probability[row]))
+        for sentence in sentences
+        for row in scores.rows(sentence.pk) or ()
+    ]
+
+
+def _columns(hunt: Hunt, sentences: list[Sentence]) -> dict[str, list[str]]:
+    """Empty unless every file is a table."""
+    listed = list(hunt.project.files.filter(is_complete=True).values_list("columns", flat=True))
+    columns = {}
+    for name in dict.fromkeys(name for names in listed for name in names) if all(listed) else ():
+        counts = Counter(str(sentence.document.meta.get(name) or "") for sentence in sentences)
+        columns[name] = sorted(filter(None, counts)) if len(counts) <= SUGGESTED_VALUES else []
+    return columns

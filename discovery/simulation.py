@@ -1,0 +1,101 @@
+"""A simulated worker, who goes through a real hunt and sees gold only as their own answers."""
+
+from collections import defaultdict, deque
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from django.contrib.auth.models import User
+
+from corpus.exporting import documents
+from corpus.formats import ReadOptions, Record
+from corpus.models import Project, Task
+from corpus.scheme import fold
+from corpus.survey import open_within_limit
+from corpus.tags import split_tag
+from discovery import claims, hunters, hunts, steps
+from discovery.models import Action, Hunt, Status, Step, Target
+from jobs.errors import Refusal
+
+# The space keeps it apart from every real account.
+SIMULATED_NAME = "simulated worker"
+Gold = dict[int, list[str | None]]
+
+
+def read_gold(project: Project, path: Path, options: ReadOptions | None = None) -> Gold:
+    """Each sentence's true labels, by name. Documents are matched by text, then by id or in order."""
+    by_text: dict[str, deque[Record]] = defaultdict(deque)
+    for record in open_within_limit(path, path.name, options or ReadOptions()).records():
+        by_text[record.text].append(record)
+    sizes, gold = dict(project.sentences.values_list("pk", "size")), {}
+    for document, sentence_ids in documents(project):
+        if not (matches := by_text[document.text]):
+            continue
+        found = next((record for record in matches if record.id == document.id), matches[0])
+        if len(matches) > 1 and found is matches[0]:
+            matches.popleft()
+        tags = list(found.labels or []) if project.task == Task.WORDS else [found.label]
+        names = [split_tag(tag)[1] if tag and project.spans else tag for tag in tags]
+        if len(names) == sum(sizes[pk] for pk in sentence_ids):
+            for pk in sentence_ids:
+                gold[pk], names = names[: sizes[pk]], names[sizes[pk] :]
+    return gold
+
+
+def prepare_simulation(project: Project, gold: Gold, critical: str, threshold: float, seed: int) -> Hunt:
+    """Call inside `jobs.queue.inline`. A refusal leaves nothing behind."""
+    target = Target.IMPORTED if hunts.has_imported_predictions(project) else Target.OWN
+    hunt = hunts.create_hunt(
+        project, target, critical=critical.strip(), threshold=threshold, seed=seed, is_simulated=True
+    )
+    if problem := _problem(hunt, gold):
+        hunts.delete_hunt(hunt)
+        raise Refusal(problem)
+    return hunt
+
+
+def _problem(hunt: Hunt, gold: Gold) -> str:
+    places = list(hunt.candidates.values_list("sentence", "word", "sentence__document__key"))
+    if not places:
+        predicted = ", ".join(label for label, *_ in hunt.survey["labels"][:10])
+        return (
+            f"No item is predicted as {hunt.critical!r} with confidence above {hunt.threshold:g}. "
+            f"The predicted labels are {predicted}."
+        )
+    for sentence_id, word, key in places:
+        if sentence_id not in gold or gold[sentence_id][word or 0] is None:
+            return f"The gold file has no label for document {key}."
+    if fold(hunt.critical) not in {fold(name) for names in gold.values() for name in names if name}:
+        return f"The gold file never uses the label {hunt.critical!r}, so every candidate would be an error."
+    return ""
+
+
+def simulate(hunt: Hunt, gold: Gold, count: int, strategy: str, delay: int = 0) -> Iterator[dict[str, Any]]:
+    """Yield each step. A claim is confirmed `delay` steps after it is made."""
+    hunts.start(hunt, {"strategy": strategy, "max_steps": count}, {"is_open": False})
+    user = User.objects.get_or_create(username=SIMULATED_NAME, defaults={"is_active": False})[0]
+    hunter, spelling = hunters.team_hunter(hunt, user), {fold(label): label for label in hunt.other_labels}
+    keys = dict(hunt.candidates.values_list("pk", "sentence__document__key"))
+    waiting: deque[Step] = deque()
+    try:
+        for number in range(1, count + 1):
+            step = steps.next_step(hunter)
+            if step is None or (candidate := step.candidate) is None:
+                break
+            truth = fold(gold[candidate.sentence_id][candidate.word or 0] or "")
+            action = Action.REJECT if truth == fold(hunt.critical) else Action.IDENTIFY
+            steps.answer(step, action, label=spelling.get(truth, hunt.other_labels[0]))
+            waiting.append(step)
+            if len(waiting) > delay:
+                _confirm(waiting.popleft())
+            line = {"step": number, "id": keys[candidate.pk], "action": action.value}
+            yield line if candidate.word is None else line | {"word": candidate.word}
+    finally:
+        for step in waiting:
+            _confirm(step)
+        hunts.finish(hunt)
+
+
+def _confirm(step: Step) -> None:
+    if step.action == Action.IDENTIFY:
+        claims.decide(step, Status.CONFIRMED)

@@ -1,0 +1,57 @@
+"""Reaching the hunted model. Only workers and commands call this; pages go through `jobs.queue.ask`."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from corpus.models import Task
+from discovery.models import Hunt, Target
+from inference.core.data import Sentence
+from inference.core.defaults import SMALL_ENCODER
+from inference.core.vectors import encode
+from inference.examples import vector_cache
+from inference.outside import Case, Classifier
+from inference.outside.endpoint import EndpointClassifier
+from jobs.errors import Refusal
+from jobs.progress import Progress
+
+
+def classifier_of(hunt: Hunt) -> Classifier:
+    # The imports are late because torch takes seconds to load, and an endpoint needs none of it.
+    if hunt.model:
+        from inference.outside.own import OwnClassifier
+
+        return OwnClassifier(hunt.model, hunt.label_numbers)
+    if hunt.target == Target.HUGGINGFACE:
+        from inference.outside.huggingface import HuggingFaceClassifier
+
+        return HuggingFaceClassifier(hunt.target_name)
+    if hunt.target == Target.ENDPOINT:
+        return EndpointClassifier(hunt.target_name)
+    raise Refusal("This hunt has only imported predictions, so there is no model to ask.")
+
+
+def judge(hunt_id: int, case: dict[str, Any], progress: Progress) -> list[Any]:
+    """The live lane's side of a worker's question."""
+    return list(classifier_of(Hunt.objects.get(pk=hunt_id))([Case.from_json(case)], progress)[0])
+
+
+def embed(hunt: Hunt, cases: Sequence[Case], progress: Progress) -> np.ndarray:
+    """A vector for each text or word. The small encoder is enough, unless the project chose its own."""
+    spans: dict[str, dict[tuple[int, int] | None, None]] = {}
+    for case in cases:
+        spans.setdefault(case.text, {})[case.span] = None
+    sentences = [Sentence(text, [span for span in of_text if span]) for text, of_text in spans.items()]
+    encoded = encode(
+        hunt.project.encoder or SMALL_ENCODER,
+        Task(hunt.project.task).value,
+        sentences,
+        np.full(len(sentences), -1),
+        vector_cache(),
+        partial(progress, "Reading the text"),
+    )
+    keys = ((text, span) for text, of_text in spans.items() for span in of_text)
+    row_of = {key: row for row, key in enumerate(keys)}
+    return encoded.vectors[[row_of[case.text, case.span] for case in cases]]

@@ -1,0 +1,58 @@
+"""One of Leadline's own models, asked in the same way as the outside ones."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from corpus.models import Task
+from corpus.scheme import Scheme
+from corpus.words import split_words
+from inference.core.data import Sentence
+from inference.core.vectors import encode
+from inference.fitting import load_predictor, score
+from inference.models import Model
+from inference.outside import Case, Verdict
+from jobs.errors import Refusal
+from jobs.progress import Progress
+
+
+class OwnClassifier:
+    def __init__(self, model: Model, numbers: Mapping[str, int] | None = None) -> None:
+        """`numbers` keeps the names that labels had earlier, whatever they have been renamed to."""
+        self.model = model
+        self.names = {number: label.name for number, label in Scheme(model.project).by_number.items()}
+        self.names |= {number: name for name, number in (numbers or {}).items()}
+
+    def __call__(self, cases: Sequence[Case], progress: Progress) -> list[Verdict]:
+        return [
+            Verdict(self.names[codes[place] // 2], chances[place])
+            for _, place, codes, chances in self.read(cases, progress)
+        ]
+
+    def read(
+        self, cases: Sequence[Case], progress: Progress
+    ) -> list[tuple[Sentence, int, list[int], list[float]]]:
+        """Each case as a sentence, with the place of its word and every word's code and probability."""
+        model, task = self.model, self.model.project.task
+        if any((case.span is not None) != (task == Task.WORDS) for case in cases):
+            raise Refusal(f"{model} labels {task}, so it cannot judge these.")
+        if not cases:
+            return []
+        placed = [as_sentence(case) for case in cases]
+        encoded = encode(model.encoder, task, [sentence for sentence, _ in placed], np.full(len(cases), -1))
+        scores = score(load_predictor(model), model.codes, encoded, progress)
+        runs = map(slice, scores.starts[:-1], scores.starts[1:])
+        return [
+            (sentence, place, scores.code[run].tolist(), scores.probability[run].tolist())
+            for (sentence, place), run in zip(placed, runs, strict=True)
+        ]
+
+
+def as_sentence(case: Case) -> tuple[Sentence, int]:
+    """The case's own word stays whole, even where our splitter would cut it."""
+    if case.span is None:
+        return Sentence(case.text), 0
+    start, end = case.span
+    others = [(first, last) for first, last in split_words(case.text) if last <= start or first >= end]
+    offsets = sorted([*others, case.span])
+    return Sentence(case.text, offsets), offsets.index(case.span)
