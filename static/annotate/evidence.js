@@ -5,6 +5,7 @@ import { caption, labelChip } from "./passage.js";
 import { optionParts } from "./picker.js";
 
 const FULL_DEPTH = 25;
+const MOST_CHOICES = 5;
 
 /** Rounds towards doubt: 99.7% is not certainty. */
 const percent = (probability) => `${Math.min(99, Math.round(100 * probability))}%`;
@@ -35,13 +36,13 @@ function possibleLabels(hint, scheme, onPick) {
       ...optionParts(label, scheme),
       index === 0 && hint.probability != null && element("span", "muted num", percent(hint.probability)),
     );
-  const onlyEdgeInDoubt = scheme.spans && labels.length === 1 && hint.set?.length > 1;
+  const onlyEdgeInDoubt = scheme.spans && labels.length === 1 && hint.set.length > 1;
   return element(
     "div",
     "",
     element("h3", "", "Possible labels"),
-    element("div", "options", ...labels.slice(0, 8).map(choice)),
-    labels.length > 8 && element("p", "muted", `And ${labels.length - 8} more.`),
+    element("div", "options", ...labels.slice(0, MOST_CHOICES).map(choice)),
+    labels.length > MOST_CHOICES && element("p", "muted", `And ${labels.length - MOST_CHOICES} more.`),
     onlyEdgeInDoubt && element("p", "muted", "The model is unsure whether a span starts here."),
   );
 }
@@ -51,7 +52,9 @@ function example({ before, word, after, label: tag }, scheme) {
   if (scheme.wholeDocuments) {
     return element("li", "", ownDirection(element("div", "", firstPart(word, 200))), labelChip(label));
   }
-  const labelled = element("span", `tag ${label.hueClass}`, word, caption(label));
+  // A small "O" after a word reads as a stray letter.
+  const name = tag === scheme.background ? "nothing" : label.name;
+  const labelled = element("span", `tag ${label.hueClass}`, word, caption({ name }));
   return ownDirection(element("li", "", lastPart(before, 60), labelled, firstPart(after, 60)));
 }
 
@@ -74,7 +77,7 @@ export function drawEvidence(draft, onPick) {
     !hint && element("p", "muted", whyNoHint(draft)),
     hint && possibleLabels(hint, scheme, onPick),
     hint?.depth != null && depthGauge(hint.depth),
-    hint?.examples?.length > 0 &&
+    hint?.examples.length > 0 &&
       element(
         "div",
         "",

@@ -3,6 +3,8 @@
 const fold = (text) => text.normalize("NFD").replace(/\p{M}/gu, "").toLowerCase();
 const nameParts = (text) => fold(text.replace(/(\p{Ll})(\p{Lu})/gu, "$1 $2")).match(/[\p{L}\p{N}]+/gu) ?? [];
 
+const alphabetically = new Intl.Collator(undefined, { numeric: true }).compare;
+
 export class Scheme {
   constructor({ task, spans, background, labels }) {
     this.wholeDocuments = task === "documents";
@@ -17,7 +19,8 @@ export class Scheme {
         folded: fold(name),
         parts: nameParts(name),
       }))
-      .sort((a, b) => !a.key - !b.key);
+      // Those with keys in the owner's order, then the rest by name, so that the eye can find one.
+      .sort((a, b) => (a.key || b.key ? !a.key - !b.key : alphabetically(a.name, b.name)));
     this.byName = new Map(this.labels.map((label) => [label.name, label]));
     this.byKey = new Map(this.labels.filter((label) => label.key).map((label) => [label.key, label]));
   }
@@ -53,10 +56,14 @@ export class Scheme {
     );
   }
 
-  /** The labels that a hint leaves open, best guess first. */
+  /** The labels that a hint leaves open, best guess first, then those of the nearest examples. */
   possibleLabels(hint) {
-    const tags = hint ? [hint.label, ...(hint.set ?? [])] : [];
-    return [...new Set(tags.map((tag) => this.labelOf(tag)))].filter(Boolean);
+    if (!hint) return [];
+    const open = [hint.label, ...hint.set].map((tag) => this.labelOf(tag));
+    const nearby = hint.examples
+      .map(({ label }) => this.labelOf(label))
+      .filter((label) => open.includes(label));
+    return [...new Set([open[0], ...nearby, ...open])].filter(Boolean);
   }
 
   /** Labels that match what was typed: closest first, and among equals the `likely` ones. */

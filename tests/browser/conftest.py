@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import warnings
 
 import pytest
 from django.conf import settings
@@ -48,13 +49,17 @@ def browser():
 
 @pytest.fixture
 def page(browser):
-    """A fresh tab. A JavaScript error or content-policy violation in it, or in its sibling tabs, fails."""
+    """A fresh tab. A script error, a content-policy violation or a server crash fails the test."""
+    # Queueing a job loads kombu's SQL transport, which uses an option that SQLAlchemy 2.1 deprecates.
+    warnings.filterwarnings("ignore", "The ``noload`` loader strategy is deprecated")
     context = browser.new_context()
     context.set_default_timeout(PATIENCE_MS)
     expect.set_options(timeout=PATIENCE_MS)
     context.add_init_script(RAISE_POLICY_VIOLATIONS)
     errors = []
     context.on("weberror", lambda event: errors.append(event.error.stack or event.error.message))
+    # Pages retry a failed request, which would hide the crash.
+    context.on("response", lambda reply: reply.status == 500 and errors.append(f"500 from {reply.url}"))
     yield context.new_page()
     context.close()
     assert not errors, "\n".join(errors)

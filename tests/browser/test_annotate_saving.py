@@ -89,3 +89,13 @@ def test_an_answer_with_a_label_that_was_just_renamed_can_be_corrected(annotate)
     expect(screen.spans).to_have_text(["RomeLOC"])
     screen.press("1")
     assert screen.save()["labels"] == ["B-person", "O", "B-LOC"]
+
+
+def test_activity_renews_the_lease_on_a_sentence_that_takes_long(annotate, page):
+    page.clock.install()
+    screen = annotate(["Ada sings"])
+    first_expiry = screen.project.tickets.get().expires_at
+    page.clock.fast_forward("04:00")
+    with page.expect_response(screen.url("api-next")):
+        screen.press("ArrowRight")
+    assert screen.project.tickets.get().expires_at > first_expiry
