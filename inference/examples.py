@@ -10,7 +10,7 @@ from django.conf import settings
 
 from corpus.models import Origin, Project
 from corpus.scheme import Scheme
-from inference.core.data import Encoded, Flagged, Labelled, Sentence, Task
+from inference.core.data import Encoded, Flagged, Labelled, Sentence, Task, starts_of
 from inference.core.defaults import DEFAULT_ENCODERS
 from jobs.progress import Progress
 
@@ -23,6 +23,7 @@ class Examples:
     support: Labelled
     calibration: Labelled
     flagged: Flagged | None
+    matched: Labelled  # what predictions are matched against: the support and the project's support examples
 
 
 def encoder_of(project: Project) -> str:
@@ -70,11 +71,33 @@ def gather(project: Project, progress: Progress) -> Examples:
     flags = np.array([rows[i].flagged for i in flagged], dtype=bool)
     continues = tuple(classes[code - 1] if code % 2 else -1 for code in scheme.codes)
     background = None if scheme.background_code is None else classes[scheme.background_code]
+    people = labelled(support)
+    matched = _with_support_examples(project, scheme, people)
     return Examples(
         Task(project.task, len(classes), background, continues if project.spans else ()),
         scheme.codes,
         everything,
-        labelled(support),
+        # Around an example's one checked word, the labels are a model's, so they must not train.
+        matched if project.task == "documents" else people,
         labelled(held_out),
         Flagged(everything.take(flagged), flags) if flagged else None,
+        matched,
     )
+
+
+def _with_support_examples(project: Project, scheme: Scheme, support: Labelled) -> Labelled:
+    from inference.core.vectors import encode
+
+    classes = {code: index for index, code in enumerate(scheme.codes)}
+    rows = [row for row in project.support_examples.order_by("pk") if all(map(scheme.label, row.labels))]
+    if not rows:
+        return support
+    sentences = [Sentence(row.text, row.offsets) for row in rows]
+    extra = encode(encoder_of(project), project.task, sentences, np.full(len(rows), -1), vector_cache())
+    labels = [classes[scheme.current(code) or 0] for row in rows for code in row.labels]
+    encoded = Encoded(
+        np.concatenate([support.encoded.vectors, extra.vectors]),
+        starts_of(np.concatenate([support.encoded.lengths, extra.lengths])),
+        np.concatenate([support.encoded.ids, extra.ids]),
+    )
+    return Labelled(encoded, np.concatenate([support.labels, labels]))

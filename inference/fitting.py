@@ -41,7 +41,7 @@ def refresh(
 ) -> Model:
     """Bring the last model up to date. Unless told, it trains only when there is enough that is new."""
     last = current_model(project)
-    layer = last and _reusable_layer(last, project, examples)
+    layer = _reusable_layer(last, project, examples) if last else None
     if train is None:
         train = last is None or len(examples.support.encoded.ids) >= GROWTH_WORTH_TRAINING * max(
             1, last.trained_on
@@ -92,7 +92,7 @@ def _make(
     if train or layer is None:
         layer = train_layer(task, support, flagged, rng, layer, partial(progress, "Training"))
     progress("Calibrating", 0, 0)
-    predictor = Predictor.build(task, layer, support, examples.calibration, rng, flagged)
+    predictor = Predictor.build(task, layer, examples.matched, examples.calibration, rng, flagged)
     scores = score(predictor, examples.codes, examples.everything, progress)
     model = Model(
         project=project,

@@ -35,5 +35,18 @@ class Model(models.Model):
         return self.project.folder / "models" / self.folder_name.hex
 
 
+class SupportExample(models.Model):
+    """Labelled text that is support but no part of the dataset, such as a hunt's finding.
+
+    It is never exported, audited or used for calibration.
+    """
+
+    project = models.ForeignKey(Project, models.CASCADE, related_name="support_examples")
+    batch = models.CharField(max_length=50, help_text="Where it came from, so that a batch can be replaced.")
+    text = models.TextField()
+    offsets = models.JSONField(default=list)
+    labels = models.JSONField(help_text="A code for each word; see corpus.scheme.")
+
+
 def current_model(project: Project) -> Model | None:
     return project.models.order_by("-version").first()

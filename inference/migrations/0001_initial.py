@@ -69,4 +69,32 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.CreateModel(
+            name="SupportExample",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                (
+                    "batch",
+                    models.CharField(
+                        help_text="Where it came from, so that a batch can be replaced.", max_length=50
+                    ),
+                ),
+                ("text", models.TextField()),
+                ("offsets", models.JSONField(default=list)),
+                ("labels", models.JSONField(help_text="A code for each word; see corpus.scheme.")),
+                (
+                    "project",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="support_examples",
+                        to="corpus.project",
+                    ),
+                ),
+            ],
+        ),
     ]
