@@ -41,7 +41,8 @@ class EncoderField(forms.CharField):
             f"A Hugging Face model's name{folder}. Leave it empty for the English default. "
             "For other languages, try FacebookAI/xlm-roberta-base."
         )
-        super().__init__(**{"required": False, "max_length": 300, "help_text": help_text} | options)
+        defaults: dict[str, Any] = {"required": False, "max_length": 300, "help_text": help_text}
+        super().__init__(**defaults | options)
 
     def validate(self, value: str) -> None:
         super().validate(value)
@@ -100,9 +101,10 @@ class ImportForm(forms.Form):
     def options(self) -> ImportOptions:
         given = self.cleaned_data
         kind = given.get("kind")
+        is_documents = kind == Task.DOCUMENTS and given.get("use") != "flags"
         return ImportOptions(
             read=read_options(given),
-            task=kind and (Task.DOCUMENTS if kind == Task.DOCUMENTS else Task.WORDS).value,
+            task=kind and (Task.DOCUMENTS if is_documents else Task.WORDS).value,
             spans=kind == SPANS if kind else None,
             background=given.get("background") or None,
             encoder=given.get("encoder") or None,

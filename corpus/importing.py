@@ -139,7 +139,8 @@ def _store(file: SourceFile, survey: Survey, splitter: Splitter, progress: Progr
     try:
         while stored < survey.documents:
             progress(f"Importing {file.name}", stored, survey.documents)
-            batch, characters = [], 0
+            batch: list[tuple[Document, list[Sentence]]] = []
+            characters = 0
             for record in islice(records, BATCH_DOCUMENTS):
                 batch.append(splitter.split(record, file, elsewhere + stored + len(batch)))
                 characters += len(record.text)

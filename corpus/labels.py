@@ -77,10 +77,8 @@ def remove_label(project: Project, label: Label, into: Label | None) -> None:
     Label.objects.filter(pk=label.pk).update(is_removed=True, merged_into=into and into.number, key="")
     scheme = Scheme(project)
     changed = []
-    for sentence in (
-        project.sentences.filter(labels__isnull=False).only("project", "labels", "origin").iterator()
-    ):
-        codes = [scheme.current(code) for code in sentence.labels or []]
+    for sentence in project.sentences.exclude(labels=[]).only("project", "labels", "origin").iterator():
+        codes = [scheme.current(code) for code in sentence.labels]
         if codes != sentence.labels:
             changed.append((sentence, codes))
     for sentence, codes in changed:
@@ -93,4 +91,4 @@ def remove_label(project: Project, label: Label, into: Label | None) -> None:
 
 
 def withdraw_model_labels(project: Project) -> None:
-    project.sentences.filter(origin=Origin.MODEL).update(origin="", labels=None)
+    project.sentences.filter(origin=Origin.MODEL).update(origin="", labels=[])

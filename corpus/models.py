@@ -168,7 +168,7 @@ class Sentence(models.Model):
     text = models.TextField()
     offsets = models.JSONField(default=list, help_text="Each word's start and end in this sentence's text.")
     size = models.PositiveIntegerField(help_text="How many labels it takes.")
-    labels = models.JSONField(null=True, help_text="A code for each word; see corpus.scheme.")
+    labels = models.JSONField(default=list, help_text="A code for each word, or empty; see corpus.scheme.")
     origin = models.CharField(
         max_length=10, choices=Origin, blank=True, help_text="Blank until it is decided."
     )

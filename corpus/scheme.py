@@ -24,7 +24,7 @@ class Scheme:
         self.labels = [label for label in self.by_number.values() if not label.is_removed]
         self.by_name = {fold(label.name): label for label in self.labels}
         self.background = next((label for label in self.labels if label.is_background), None)
-        self.background_code = self.background and 2 * self.background.number
+        self.background_code = 2 * self.background.number if self.background else None
         self.codes = [code for label in self.labels for code in self.codes_of(label)]
 
     def codes_of(self, label: Label) -> list[int]:

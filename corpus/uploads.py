@@ -54,7 +54,7 @@ def import_upload(upload_id: int, options: dict[str, Any], progress: Progress) -
     upload = Upload.objects.filter(pk=upload_id).first()
     if upload is None or upload.project is None:
         raise Refusal("The uploaded file is no longer there. Please upload it again.")
-    chosen = ImportOptions(**options | {"read": ReadOptions(**options["read"])})
+    chosen = ImportOptions(ReadOptions(**options.pop("read")), **options)
     imported = import_files(upload.project, [(Path(upload.file.path), upload.name)], chosen, progress)
     discard(upload)
     return {"documents": imported.documents, "notes": imported.notes}

@@ -50,7 +50,7 @@ class Neighbours:
 
     def _example(self, sentence: Sentence, index: int) -> dict[str, Any]:
         text, offsets = sentence.text, sentence.offsets
-        example = {"id": sentence.document.key, "label": self.scheme.tag((sentence.labels or [])[index])}
+        example = {"id": sentence.document.key, "label": self.scheme.tag(sentence.labels[index])}
         if not offsets:
             ellipsis = "…" if len(text) > EXAMPLE_CHARACTERS else ""
             return example | {"before": "", "word": text[:EXAMPLE_CHARACTERS] + ellipsis, "after": ""}

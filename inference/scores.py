@@ -72,7 +72,7 @@ class Scores:
 def scores_of(model: Model | None) -> Scores | None:
     """A model's files are a cache: missing or broken ones count as no model, until the next refit."""
     try:
-        return model and _load(model.folder / "scores")
+        return _load(model.folder / "scores") if model else None
     except (OSError, ValueError, EOFError):
         return None
 

@@ -64,7 +64,7 @@ def weigh_skip(project: Project, sentence: Sentence) -> None:
 
 
 def evaluate(audit: Audit) -> None:
-    answered = audit.draws.filter(values__isnull=False)
+    answered = audit.draws.exclude(values=[])
     tests = audit.tests
     values = unbroken_run(dict(answered.values_list("number", "values")), len(tests))
     disputed = answered.filter(awaits_second=True).values_list("number", flat=True)

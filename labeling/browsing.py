@@ -83,12 +83,10 @@ class Browser:
 
     def _row(self, sentence: Sentence) -> Row:
         if hides_prediction(sentence, self.is_auditing):
-            return Row(
-                sentence, [] if sentence.origin == Origin.MODEL else sentence.labels or [], False, None, []
-            )
+            return Row(sentence, [] if sentence.origin == Origin.MODEL else sentence.labels, False, None, [])
         rows = self.scores and self.scores.rows(sentence.pk)
         if not self.scores or not rows:
-            return Row(sentence, sentence.labels or [], False, None, [])
+            return Row(sentence, sentence.labels, False, None, [])
         guess = [self.scheme.current(code) for code in self.scores.code[rows.start : rows.stop].tolist()]
         depth = int(self.scores.depth[rows.start : rows.stop].min())
         return Row(sentence, sentence.labels or guess, not sentence.labels, depth, guess)

@@ -94,9 +94,7 @@ def _still_holds(project: Project, audit: Audit, frozen: dict[int, list[int]]) -
     labelled = project.sentences.filter(origin=Origin.HUMAN).values_list("pk", "labels")
     mended = [(frozen[pk], labels) for pk, labels in labelled if pk in frozen and labels != frozen[pk]]
     for test in audit.tests:
-        counts = [
-            compare(predicted, truth or [], audit.background, test.claim) for predicted, truth in mended
-        ]
+        counts = [compare(predicted, truth, audit.background, test.claim) for predicted, truth in mended]
         errors = sum(count.missed if test.claim.measure == RECALL else count.wrong for count in counts)
         if (1 - audit.alpha) * errors < audit.alpha * (
             test.human - total(human[test.claim.unit], test.claim)

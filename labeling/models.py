@@ -166,7 +166,7 @@ class Draw(models.Model):
     predicted = models.JSONField()
     first = models.ForeignKey(Answer, models.CASCADE, null=True, related_name="+")
     truth = models.JSONField(null=True, help_text="Null until it is answered, and while it is skipped.")
-    values = models.JSONField(null=True, help_text="Its x for each test.")
+    values = models.JSONField(default=list, help_text="Its x for each test.")
     awaits_second = models.BooleanField(default=False)
     was_on_screen = models.BooleanField(default=False, help_text="When the audit ended.")
 

@@ -1,4 +1,4 @@
-"""Deciding the next round: more support, review, an audit, or nothing."""
+"""Deciding the next round: more support, review, an audit, or nothing. Only workers import this."""
 
 from collections.abc import Iterable
 from itertools import chain, zip_longest
@@ -10,11 +10,20 @@ from corpus.models import Project, Sentence
 from inference.core.data import K
 from inference.scores import scores_of
 from labeling import sampling
-from labeling.core.batches import FIRST_ROUND, STRATEGIES, round_size, rounds_stopped_paying, varied
+from labeling.core.batches import (
+    EXACT_DEPTH,
+    FIRST_ROUND,
+    STRATEGIES,
+    round_size,
+    rounds_stopped_paying,
+    varied,
+)
+from labeling.exact_depth import waiting_queries
 from labeling.forecasting import Forecast
 from labeling.freezing import freeze
 from labeling.models import Phase, Purpose, Round, Ticket
 from labeling.queue import is_auditing, replace_tickets, undecided
+from labeling.wording import AUDITING, FULL_DEPTH, LABEL_THE_REST, NO_MODEL, SHALLOW, STOPPED_PAYING
 
 # The queue holds more than the round, so that people can go on while the next refit runs.
 RESERVE = 200
@@ -22,15 +31,6 @@ RESERVE = 200
 RECHECKS_AT_ONCE = 1000
 # While no audit is in sight nearly everything will be labelled anyway, so refits can be rarer.
 HARD_TASK_GROWTH = 0.25
-
-NO_MODEL = "There is no model yet, so the queue is random."
-SHALLOW = "The queue holds what the model is least sure of and has seen fewest examples of."
-FULL_DEPTH = "Every undecided word has reached full depth, so only the riskiest are left to review."
-STOPPED_PAYING = (
-    "More examples no longer save more work than they cost, so only the riskiest are left to review."
-)
-LABEL_THE_REST = "With the model as it is, labelling the rest costs less than an audit would."
-AUDITING = "The rest looks good enough. A blind random sample is testing that."
 
 
 class Planner:
@@ -83,6 +83,7 @@ class Planner:
         if forecast.is_informed or not calibration:
             plan.review, plan.draws = (outlook.review, outlook.draws) if affordable else (self.undecided, 0)
             plan.work_by_level = forecast.work_by_level(self.undecided)
+        self.priority = self._support_priority(forecast)
         plan.phase, plan.reason = self._phase(forecast, affordable)
         if plan.phase == Phase.AUDIT:
             return []
@@ -99,6 +100,13 @@ class Planner:
         mixed = chain.from_iterable(zip_longest(chosen[0::2], chosen[1::2], blind))
         return [ticket for ticket in mixed if ticket]
 
+    def _support_priority(self, forecast: Forecast) -> np.ndarray:
+        plan, strategy = self.plan, forecast.promise.strategy
+        if strategy == EXACT_DEPTH and plan.model:
+            return waiting_queries(plan.model, forecast.pool.ids)
+        rng = np.random.default_rng([self.project.seed, plan.labelled])
+        return STRATEGIES[strategy](forecast.guesses, forecast.pool.depth, rng)
+
     def _phase(self, forecast: Forecast, affordable: bool) -> tuple[Phase, str]:
         plan = self.plan
         if plan.calibration_left:
@@ -107,8 +115,10 @@ class Planner:
             return Phase.AUDIT, AUDITING
         rounds = self.project.rounds.filter(revision=plan.revision, calibration_left=0, review__isnull=False)
         history = [*rounds.order_by("pk").values_list("labelled", "review"), (plan.labelled, plan.review)]
-        if not any(plan.depths[:K]):
+        if not self.priority.any():
             return Phase.REVIEW, FULL_DEPTH
+        if forecast.promise.strategy == EXACT_DEPTH:
+            return Phase.SUPPORT, SHALLOW
         if rounds.exclude(phase=Phase.SUPPORT).exists() or rounds_stopped_paying(history):  # type: ignore[arg-type]
             return Phase.REVIEW, STOPPED_PAYING if affordable else LABEL_THE_REST
         return Phase.SUPPORT, SHALLOW
@@ -118,11 +128,9 @@ class Planner:
 
     def _ranked(self, forecast: Forecast, affordable: bool, leave_out: list[int]) -> list[int]:
         plan, pool = self.plan, forecast.pool
-        order = forecast.order
-        if plan.phase == Phase.SUPPORT:
-            rng = np.random.default_rng([self.project.seed, plan.labelled])
-            priority = STRATEGIES[forecast.promise.strategy](forecast.guesses, pool.depth, rng)
-            order = np.lexsort((-priority, forecast.skipped))
+        order = (
+            np.lexsort((-self.priority, forecast.skipped)) if plan.phase == Phase.SUPPORT else forecast.order
+        )
         ids = pool.ids[order]
         ids = ids[~np.isin(ids, leave_out)]
         if not affordable:

@@ -33,7 +33,7 @@ def is_auditing(project: Project) -> bool:
 def has_colleague(project: Project, user_id: int | None) -> bool:
     """Whether someone else has been labelling here lately, and so could give a second opinion."""
     recent = project.answers.filter(created_at__gte=timezone.now() - RECENTLY, user__isnull=False)
-    return recent.exclude(user_id=user_id).exists()
+    return recent.exclude(Q(user_id=user_id)).exists()
 
 
 @transaction.atomic

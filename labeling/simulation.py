@@ -25,6 +25,10 @@ SIMULATED_NAME = "simulated annotator"
 Gold = dict[int, list[int]]
 
 
+def simulation_key(project: Project) -> str:
+    return f"simulate:{project.pk}"
+
+
 def read_gold(project: Project, paths: Sequence[Path], options: ReadOptions | None = None) -> Gold:
     """Each sentence's true codes. Documents are matched by text, and repeated texts in order."""
     by_text: dict[str, deque[Record]] = defaultdict(deque)

@@ -13,9 +13,8 @@ from inference.models import current_model
 from jobs.overview import noteworthy
 from labeling.certifying import accepted_audit, changes_since, latest_certificate
 from labeling.models import Audit, Certificate, Phase, Promise, latest_audit, latest_round
-from labeling.planning import NO_MODEL
 from labeling.queue import skips_of, undecided
-from labeling.wording import promise_in_words
+from labeling.wording import NO_MODEL, promise_in_words
 
 
 class Status:

@@ -15,10 +15,13 @@ from inference.core.defaults import SMALL_ENCODER
 from jobs.models import Lane
 from jobs.progress import Progress
 from jobs.queue import enqueue
+from labeling.changes import set_promise
 from labeling.pacing import keep_moving
-from labeling.simulation import read_gold, simulate
+from labeling.simulation import read_gold, simulate, simulation_key
 
 NAME = "Sample (code terms)"
+# The reference marks its terms unevenly, and the sample is small, so 95% would leave the model little to do.
+SAMPLE_ALPHA = 0.1
 GUIDELINES = (
     "These sentences come from Python's language reference. Label as code whatever it would set in "
     "a code font: keywords such as for and try, names such as None and __init__(), and operators.\n"
@@ -40,6 +43,7 @@ def create_sample() -> None:
     path.write_text("".join(write("jsonl", Task.WORDS, sample_records())), encoding="utf-8")
     project = Project(name=NAME, is_sample=True, guidelines=GUIDELINES)
     import_files(project, [(path, path.name)], ImportOptions(encoder=SMALL_ENCODER, unlabeled=True))
+    set_promise(project, alpha=SAMPLE_ALPHA)
     keep_moving(project)
 
 
@@ -60,6 +64,6 @@ def start_simulation(request: HttpRequest, member: Member) -> HttpResponse:
         title="A simulated annotator is at work",
         lane=Lane.MODELS,
         subject=project.subject,
-        key=f"simulate:{project.pk}",
+        key=simulation_key(project),
     )
     return redirect(project)

@@ -3,6 +3,9 @@
 import os
 import sys
 import threading
+import warnings
+
+from celery.exceptions import SecurityWarning
 
 from leadline.celery import app
 
@@ -15,8 +18,8 @@ def exit_with_parent() -> None:
 if __name__ == "__main__":
     lane = sys.argv[1]
     threading.Thread(target=exit_with_parent, daemon=True).start()
-    # Celery warns about root for the sake of pickled messages, and this app takes only JSON.
-    os.environ["C_FORCE_ROOT"] = "1"
+    # Run as root, each worker would bury the sign-in link under advice on an option that `up` lacks.
+    warnings.simplefilter("ignore", SecurityWarning)
     # The solo pool, because torch can hang in a forked child.
     quiet = ["--without-gossip", "--without-mingle", "--without-heartbeat", "--loglevel=ERROR"]
     app.start(["--quiet", "worker", "--pool=solo", f"--queues={lane}", f"--hostname={lane}@%h", *quiet])

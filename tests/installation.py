@@ -63,7 +63,8 @@ class Installation:
             "from rest_framework.authtoken.models import Token\n"
             "from django.contrib.auth.models import User\n"
             f"for name in {names!r}:\n"
-            f"    print(Token.objects.create(user=User.objects.create_superuser(name, password={password!r})).key)"
+            f"    user = User.objects.create_superuser(name, password={password!r})\n"
+            "    print(Token.objects.create(user=user).key)"
         )
         return self.manage("shell", "--no-imports", "-c", script).split()
 

@@ -6,8 +6,17 @@ from collections.abc import Iterator
 
 from corpus.formats.records import ReadOptions, Record
 from corpus.formats.textfile import TextFile
+from jobs.errors import Refusal
 
 LINES_LISTED = 50
+
+
+class Unsettled(Refusal):
+    """How to read a file could not be settled. Its columns, if they were found, let the user choose."""
+
+    def __init__(self, message: str, columns: list[str]) -> None:
+        super().__init__(message)
+        self.columns = columns
 
 
 class Oddities:
@@ -51,7 +60,10 @@ class Reading(ABC):
             self._layout_notes.append(
                 f"it was read as {file.encoding}; if letters look wrong, use --encoding"
             )
-        self._recognise()
+        try:
+            self._recognise()
+        except Refusal as refusal:
+            raise Unsettled(str(refusal), self.columns) from None
 
     @property
     def notes(self) -> list[str]:

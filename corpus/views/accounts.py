@@ -1,5 +1,7 @@
 """Joining by link, and one's own account."""
 
+from typing import Any
+
 from django.contrib import messages
 from django.contrib.auth import login, update_session_auth_hash
 from django.contrib.auth.decorators import login_not_required
@@ -22,7 +24,7 @@ def join(request: HttpRequest, token: str) -> HttpResponse:
     if invitation is None:
         return render(request, "registration/spent.html", status=404)
     is_new = not request.user.is_authenticated
-    form = UserCreationForm(request.POST or None)
+    form: UserCreationForm[Any] = UserCreationForm(request.POST or None)
     form.fields["username"].help_text = form.fields["password2"].help_text = ""
     form.fields["password1"].help_text = PASSWORD_HELP
     if request.method == "POST" and (not is_new or form.is_valid()):

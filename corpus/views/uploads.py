@@ -13,22 +13,16 @@ from django.shortcuts import get_object_or_404, redirect, render
 
 from corpus import uploads
 from corpus.access import membership, project_view, require_creator, signed_in
-from corpus.forms import NO_COLUMN, SPANS, TAGS, EncoderField, ImportForm, format_name, read_options
+from corpus.formats.reading import Unsettled
+from corpus.forms import NO_COLUMN, SPANS, EncoderField, ImportForm, format_name, read_options
 from corpus.importing import prepare_project
 from corpus.labels import add_labels
 from corpus.models import Member, Project, Role, Task, Upload
 from corpus.pages import project_page, refusal_as_message
 from corpus.previewing import Preview, preview
 from corpus.projects import add_owner
+from corpus.templatetags.file_notes import for_page
 from jobs.errors import Refusal
-
-# Refusals are worded for the command line; on this page the same choices are fields.
-OPTION = re.compile(r"--([a-z]+(?:-[a-z]+)*)")
-FIELD_OF_OPTION = {
-    "unlabeled": "“label everything afresh”",
-    "document-labels-only": "“find the words”",
-    "background": "“Background label”",
-}
 
 
 def new_project(request: HttpRequest) -> HttpResponse:
@@ -67,7 +61,7 @@ def preview_upload(request: HttpRequest, upload_id: int) -> HttpResponse:
         found = preview(upload, read_options(request.POST))
         columns = found.survey.reading.columns
     except Refusal as refusal:
-        problem, columns = _for_page(refusal), getattr(refusal, "columns", [])
+        problem, columns = str(refusal), refusal.columns if isinstance(refusal, Unsettled) else columns
     importing = "import" in request.POST and found is not None
     form = ImportForm(
         request.POST if importing else None, initial=_suggestions(upload, found) | request.POST.dict()
@@ -77,7 +71,7 @@ def preview_upload(request: HttpRequest, upload_id: int) -> HttpResponse:
         try:
             return redirect(_start(upload, form, found))
         except Refusal as refusal:
-            messages.error(request, _for_page(refusal))
+            messages.error(request, for_page(str(refusal)))
     context = {"upload": upload, "preview": found, "problem": problem, "form": form}
     format = found and format_name(found.survey.reading.format)
     return render(request, "corpus/preview.html", context | {"format": format})
@@ -93,12 +87,6 @@ def _start(upload: Upload, form: ImportForm, found: Preview) -> Project:
     return project
 
 
-def _for_page(refusal: Refusal) -> str:
-    return OPTION.sub(
-        lambda m: FIELD_OF_OPTION.get(m[1], f"“{m[1].replace('-', ' ').capitalize()}”"), str(refusal)
-    )
-
-
 def _suggestions(upload: Upload, found: Preview | None) -> dict[str, Any]:
     suggested = {
         "name": re.sub(r"[^\w .()-]", " ", Path(upload.name).stem).strip(" .()-")[:80],
@@ -107,9 +95,7 @@ def _suggestions(upload: Upload, found: Preview | None) -> dict[str, Any]:
     if found is None:
         return suggested
     reading = found.survey.reading
-    kind = SPANS if found.spans or not found.survey.word_tags else TAGS
-    if reading.task == Task.DOCUMENTS or reading.is_table:
-        kind = Task.DOCUMENTS.value
+    kind = Task.DOCUMENTS.value if reading.task == Task.DOCUMENTS or reading.is_table else SPANS
     columns = {"text_column": reading.text_column, "label_column": reading.label_column or NO_COLUMN}
     return suggested | columns | {"kind": kind}
 
@@ -118,6 +104,8 @@ def _fit_to_file(form: ImportForm, upload: Upload, found: Preview | None, column
     """Keep only the fields that this file and project leave open."""
     has_labels = found is not None and bool(found.labels)
     unwanted = ["labels"] if has_labels else ["use"]
+    if found and found.survey.word_tags:
+        unwanted.append("kind")
     if upload.project:
         unwanted += ["name", "kind", "labels", "background"]
     else:

@@ -6,7 +6,7 @@ from rest_framework.response import Response
 
 from corpus.access import project_view
 from corpus.api import validated
-from corpus.models import Member, Role
+from corpus.models import Member, Origin, Role
 from labeling import answers, queue
 from labeling.api.serializers import AnswerSerializer, NextSerializer, SentenceSerializer
 from labeling.items import Items
@@ -34,8 +34,8 @@ def next_items(request: Request, member: Member) -> Response:
             "phase": status.phase.label,
             "model": items.model and items.model.version,
             "labels_version": project.labels_version,
-            "done": project.answers.count(),
-            "mine": project.answers.filter(user=user).count(),
+            "done": project.sentences.filter(origin=Origin.HUMAN).count(),
+            "mine": project.answers.filter(user=user).values("sentence").distinct().count(),
             "left": status.left,
         }
     )

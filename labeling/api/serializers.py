@@ -43,7 +43,7 @@ class AnswerSerializer(SentenceSerializer):
     replace = serializers.BooleanField(default=False)
 
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:
-        fields = [name for name in ("labels", "label", "spans") if name in given]
+        fields: list[str] = [name for name in ("labels", "label", "spans") if name in given]
         if len(fields) != 1:
             raise serializers.ValidationError({"labels": ["Give exactly one of labels, label and spans."]})
         field, sentence, scheme = fields[0], given["sentence"], Scheme(self.context["project"])

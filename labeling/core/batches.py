@@ -33,6 +33,8 @@ def at_random(guesses: Guesses, depth: np.ndarray, rng: np.random.Generator) -> 
 
 
 STRATEGIES: dict[str, Strategy] = {"depth": by_depth, "uncertainty": by_uncertainty, "random": at_random}
+# This one needs the vectors as well; see lazy_support.
+EXACT_DEPTH = "exact-depth"
 
 
 def round_size(labelled: int, sentences: int) -> int:

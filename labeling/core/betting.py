@@ -41,7 +41,7 @@ def draw(seed: str, sizes: Sequence[int] | np.ndarray, draws: int = MAX_DRAWS) -
 
 
 def unbroken_run(answered: Mapping[int, Sequence[float]], tests: int) -> np.ndarray:
-    """[draws, tests] up to the first unanswered draw. Hard sentences take longest, so later ones must wait."""
+    """[draws, tests] up to the first unanswered one. Hard sentences take longest, so later ones wait."""
     length = next(number for number in count() if number not in answered)
     return np.array([answered[number] for number in range(length)]).reshape(length, tests)
 

@@ -22,7 +22,7 @@ SPREAD_COST = 0.3
 # A label gets its own tests when they would take no more draws than this with no errors.
 AFFORDABLE_DRAWS = 400
 CUTS = 400
-# Another round of review is not worth its refit to save this few sentences.
+# Neither an audit nor another round of review is worth starting to save this few sentences.
 NEGLIGIBLE_SAVING = 10
 
 
@@ -47,7 +47,7 @@ class Guesses:
 @dataclass(frozen=True)
 class Outlook:
     review: int  # sentences, from the front of the order
-    draws: int
+    draws: int  # distinct sentences
     bets: tuple[tuple[float, ...], ...]  # for each claim
 
     @property
@@ -99,12 +99,14 @@ class Projector:
             cost = (np.log(needed) + SPREAD_COST) / np.maximum(growth, 1e-9)
             draws = np.maximum(draws, np.where(errors <= AIM * allowed, cost, np.inf))
             bets.append(bet)
-        work = np.where(draws <= MAX_DRAWS / 2, cuts + draws, np.inf)
+        # A sentence that is drawn twice is labelled once.
+        asked = (size - cuts) * -np.expm1(-draws / (size - cuts))
+        work = np.where(draws <= MAX_DRAWS / 2, cuts + asked, np.inf)
         best = 0 if work[0] <= work.min() + NEGLIGIBLE_SAVING else int(work.argmin())
-        if work[best] >= size:
+        if work[best] > size - NEGLIGIBLE_SAVING:
             return Outlook(size, 0, ())
         return Outlook(
-            int(cuts[best]), int(draws[best]) + 1, tuple(bets_around(float(bet[best])) for bet in bets)
+            int(cuts[best]), int(asked[best]) + 1, tuple(bets_around(float(bet[best])) for bet in bets)
         )
 
     def _marked(self, guesses: Guesses, claim: Claim, whole: bool = False) -> np.ndarray:
@@ -134,7 +136,7 @@ class Projector:
                 self.background,
                 claim,
             )
-            for i in chosen
+            for i in chosen.tolist()
         )
         errors = np.array([count.missed if claim.measure == RECALL else count.wrong for count in counts])
         expected = self._expected_errors(sample, claim)[chosen].sum()

@@ -8,9 +8,10 @@ from corpus.access import project_view
 from corpus.charts import bar_chart, line_chart, share
 from corpus.models import Member, Role
 from corpus.pages import project_page
+from jobs.models import Job
 from labeling.models import Phase, Promise
 from labeling.pacing import keep_moving
-from labeling.simulation import SIMULATED_NAME
+from labeling.simulation import SIMULATED_NAME, simulation_key
 from labeling.status import Status
 
 
@@ -30,6 +31,7 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
         facts=facts,
         jobs=facts["jobs"],
         is_busy=any(job["active"] for job in facts["jobs"]),
+        is_simulating=Job.objects.filter(key=simulation_key(project), state__in=Job.ACTIVE).exists(),
         promise=Promise.of(project),
         steps=[(phase.label, index < reached, index == reached) for index, phase in enumerate(Phase)],
         is_simulated=project.answers.filter(user__username__startswith=SIMULATED_NAME).exists(),

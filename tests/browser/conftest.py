@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import warnings
 
 import pytest
 from django.conf import settings
@@ -50,8 +49,6 @@ def browser():
 @pytest.fixture
 def page(browser):
     """A fresh tab. A script error, a content-policy violation or a server crash fails the test."""
-    # Queueing a job loads kombu's SQL transport, which uses an option that SQLAlchemy 2.1 deprecates.
-    warnings.filterwarnings("ignore", "The ``noload`` loader strategy is deprecated")
     context = browser.new_context()
     context.set_default_timeout(PATIENCE_MS)
     expect.set_options(timeout=PATIENCE_MS)

@@ -43,7 +43,7 @@ def test_upload_label_by_keyboard_see_a_refit_arrive_and_download(page, tmp_path
         page.get_by_role("link", name="Home", exact=True).click()
         expect(page.get_by_text(" is in use")).to_be_visible(timeout=PATIENCE * 1000)
         page.get_by_role("link", name="Continue labelling").click()
-        expect(page.get_by_text("Nearest labelled examples")).to_be_visible()
+        expect(page.get_by_role("heading", name="Nearest labelled examples")).to_be_visible()
 
         page.get_by_role("link", name="Export").click()
         with page.expect_download() as download:

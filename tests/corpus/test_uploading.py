@@ -56,6 +56,14 @@ def test_an_upload_over_the_limit_is_refused_with_the_limit(upload, settings):
     assert not Upload.objects.exists()
 
 
+def test_an_ambiguous_file_offers_its_columns(upload):
+    page = upload(
+        "two.csv", "first,second\nthe cat sat down,a dog ran off\nwe all went home,they came back late\n"
+    )
+    assert "choose one with “Text column”" in page.text
+    assert '<option value="second">' in page.text
+
+
 def test_a_bad_file_names_its_line(upload):
     assert "line 2" in upload("bad.jsonl", '{"text": "fine"}\n{"text": \n').text
 

@@ -11,6 +11,7 @@ from labeling.core import betting
 from labeling.core.batches import by_depth, rounds_stopped_paying
 from labeling.core.claims import PRECISION, RECALL, SPANS, WORDS, Claim, Test, compare, settle, tally
 from labeling.core.drift import has_drifted
+from labeling.core.lazy_support import awaited_neighbours
 from labeling.core.projection import Guesses
 
 QUICK = settings(derandomize=True, deadline=None, max_examples=150)
@@ -103,6 +104,12 @@ def test_datasets_well_within_the_promise_mostly_pass_within_a_thousand_draws():
 def test_a_word_at_full_depth_asks_for_nothing():
     guesses = Guesses(np.array([0, 2, 3]), np.zeros(3), np.array([0.5, 0.9, 0.1]), np.zeros(3))
     assert by_depth(guesses, np.array([0, 5, 25]), None) == pytest.approx([0.5 + 0.1 * 0.8, 0])
+
+
+def test_the_papers_rule_asks_only_for_the_next_neighbour_of_an_unbroken_run():
+    truth, predicted = np.array([1, 1, 0, -1, -1]), np.array([1, 1, 1, 1, 1])
+    neighbours = np.array([[0, 3, 4], [0, 2, 4], [0, 1, 0], [4, 0, 1], [0, -1, -1]])
+    assert awaited_neighbours(neighbours, truth, predicted, np.ones(5)).tolist() == [3, 4]
 
 
 def test_support_rounds_stop_when_they_save_less_than_they_cost():

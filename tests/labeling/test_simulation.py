@@ -7,6 +7,7 @@ from django.core.management import CommandError
 
 from jobs.progress import silent
 from jobs.queue import inline
+from labeling import sampling
 from labeling.changes import set_promise
 from labeling.pacing import keep_moving
 from labeling.simulation import read_gold, simulate
@@ -32,18 +33,21 @@ def test_a_words_project_ends_certified_and_true(make_project, jsonl, owner, cli
         assert client.get(f"/p/test/{page}").status_code == 200
 
 
-def test_a_task_that_cannot_be_learnt_is_labelled_in_full(make_project, jsonl):
+@pytest.mark.parametrize("strategy", ["depth", "uncertainty", "exact-depth", "random"])
+def test_a_task_that_cannot_be_learnt_is_labelled_in_full(make_project, jsonl, strategy):
     rows = [{"text": f"entry {n}", "label": "ab"[n * n % 7 % 2]} for n in range(120)]
     project = make_project(rows, unlabeled=True)
+    set_promise(project, strategy=strategy)
     status = json.loads(run("simulate_labeling", "test", "--gold", jsonl(rows)))
     assert (status["phase"], status["certified"], status["sentences"]["human"]) == ("done", False, 120)
     assert [row["label"] for row in exported(project)] == [row["label"] for row in rows]
 
 
-def test_blind_repeats_reveal_annotators_who_slip(make_project, jsonl):
-    rows = topic_rows(700)
+def test_blind_repeats_reveal_annotators_who_slip(make_project, jsonl, monkeypatch):
+    monkeypatch.setattr(sampling, "REPEAT_SHARE", 1)
+    monkeypatch.setattr(sampling, "REPEAT_GAP", 5)
+    rows = topic_rows(300)
     project = make_project(rows, unlabeled=True)
-    project.sentences.filter(lot__lt=0.4).update(held_out=True)
     simulate(project, read_gold(project, [jsonl(rows)]), silent, slip_rate=0.3)
     repeats = project.answers.filter(purpose="repeat")
     assert all(again.user != again.sentence.answers.earliest("pk").user for again in repeats)
