@@ -1,17 +1,19 @@
 """Ours: one distribution over labels from the layer and the weighted KNN."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 import torch
 from scipy.optimize import minimize
+from torch import Tensor
 
 from inference.core import bio
 from inference.core.data import Task
 from inference.core.support import Neighbours
 
-PRIOR = np.array([0.7, 0.2, 0.0])  # the layer's weight, the KNN's weight, the background's bias
-PRIOR_SPREAD = np.array([0.2, 0.1, 1.0])
+PRIOR = np.array([1.0, 0.1, 0.0])  # the layer's weight, the KNN's weight, the background's bias
+PRIOR_SPREAD = np.array([0.3, 0.1, 0.5])
 COPY_RADIUS = 0.03  # well above bfloat16's rounding, and below the distance between different sentences
 COPY_TRUST = 0.9
 
@@ -29,27 +31,40 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Blend:
+    """Each `given` method returns the most probable weights under a Gaussian prior centred on these."""
+
     weights: np.ndarray
 
-    @classmethod
-    def fit(cls, task: Task, evidence: Evidence, truth: np.ndarray) -> "Blend":
-        """The most probable weights given the calibration labels. With none, the prior's."""
-        if not len(truth):
-            return cls(PRIOR)
-        layer, knn = torch.from_numpy(evidence.layer).float(), torch.from_numpy(evidence.knn).float()
-        background = torch.from_numpy(_background_mask(task))
-        target = torch.from_numpy(truth.astype(np.int64))
+    def given_labels(self, task: Task, evidence: Evidence, truth: np.ndarray) -> "Blend":
+        rows, labels = torch.arange(len(truth)), torch.from_numpy(truth)
+        return self._given(task, evidence, lambda log_chances: log_chances[rows, labels].sum())
+
+    def given_flags(self, task: Task, evidence: Evidence, flags: np.ndarray) -> "Blend":
+        """Under a noisy OR: P(no flag) = Π P(word is background).
+
+        The min-max loss ranks words well but sets no scale, and left alone it marks far too many.
+        """
+        lengths, flagged = torch.from_numpy(np.diff(evidence.starts)), torch.from_numpy(flags.astype(bool))
+
+        def log_likelihood(log_chances: Tensor) -> Tensor:
+            clean = torch.segment_reduce(log_chances[:, task.background], "sum", lengths=lengths) - 1e-6
+            return torch.where(flagged, torch.log(-torch.expm1(clean)), clean).sum()
+
+        return self._given(task, evidence, log_likelihood)
+
+    def _given(self, task: Task, evidence: Evidence, log_likelihood: Callable[[Tensor], Tensor]) -> "Blend":
+        if not len(evidence.layer):
+            return self
 
         def objective(values: np.ndarray) -> tuple[float, np.ndarray]:
-            weights = torch.tensor(values, dtype=torch.float32, requires_grad=True)
-            logits = weights[0] * layer + weights[1] * knn + weights[2] * background
-            loss = torch.nn.functional.cross_entropy(logits, target, reduction="sum")
+            weights = torch.tensor(values, requires_grad=True)
+            loss = -log_likelihood(_logits(task, evidence, weights).log_softmax(dim=1))
             gradient = torch.autograd.grad(loss, weights)[0].numpy()
-            offset = (values - PRIOR) / PRIOR_SPREAD
+            offset = (values - self.weights) / PRIOR_SPREAD
             return loss.item() + offset @ offset / 2, gradient + offset / PRIOR_SPREAD
 
         bounds = [(0.05, None), (0.02, None), (None, None)]  # neither source is ever switched off
-        return cls(minimize(objective, PRIOR, jac=True, bounds=bounds, options={"ftol": 1e-6}).x)
+        return Blend(minimize(objective, self.weights, jac=True, bounds=bounds, options={"ftol": 1e-6}).x)
 
     def probabilities(self, task: Task, evidence: Evidence) -> np.ndarray:
         """softmax(a · log p_layer + b · f + β), giving way to the neighbours' vote where a word is a copy.
@@ -57,13 +72,13 @@ class Blend:
         The layer can be arbitrarily sure of a label that a person has since corrected, so no fixed weight
         on f would let the correction through.
         """
-        layer_weight, knn_weight, bias = self.weights
-        logits = layer_weight * evidence.layer + knn_weight * evidence.knn + bias * _background_mask(task)
-        blended = torch.from_numpy(logits).softmax(dim=1).numpy()
+        blended = _logits(task, evidence, torch.tensor(self.weights)).softmax(dim=1).numpy()
         nearest = evidence.neighbours.distances[:, :1].astype(np.float64)
         copy = COPY_TRUST * np.exp(-((nearest / COPY_RADIUS) ** 2))
         return (1 - copy) * blended + copy * evidence.votes + bio.FLOOR
 
 
-def _background_mask(task: Task) -> np.ndarray:
-    return np.arange(task.n_labels) == task.background
+def _logits(task: Task, evidence: Evidence, weights: Tensor) -> Tensor:
+    layer, knn = torch.from_numpy(evidence.layer), torch.from_numpy(evidence.knn)
+    is_background = torch.from_numpy(np.arange(task.n_labels) == task.background)
+    return weights[0] * layer + weights[1] * knn + weights[2] * is_background

@@ -16,7 +16,7 @@ TEXTS_AT_ONCE = 64
 def deciding_words(
     encoder_name: str, predictor: Predictor, sentences: Sequence[Sentence]
 ) -> list[np.ndarray]:
-    """For each document, what each word in its `offsets` adds to the layer's logit for the predicted label."""
+    """For each document, what each word of its `offsets` adds to the layer's logit for its prediction."""
     if predictor.task.kind != "documents":
         raise ValueError("Only a documents model has deciding words.")
     contributions = []

@@ -25,8 +25,10 @@ class SentenceContext(nn.Module):
         self.reduce = nn.Linear(width, CONTEXT_WIDTH)
         self.width = 4 * CONTEXT_WIDTH
 
-    def forward(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+    def forward(self, vectors: Tensor, lengths: Tensor, alone: bool) -> Tensor:
         words = self.reduce(vectors).relu()
+        if alone:
+            return nn.functional.pad(words, (0, self.width - CONTEXT_WIDTH))
         sentence = torch.repeat_interleave(lengths)
         peaks = torch.segment_reduce(words.float(), "max", lengths=lengths, initial=0).to(words.dtype)
         joined = (sentence[1:] == sentence[:-1])[:, None].to(words.dtype)
@@ -53,15 +55,15 @@ class Layer(nn.Module):
         return torch.from_numpy(np.array(vectors)).float().sub(self.centre).div_(self.scale)
 
     def forward(
-        self, encoded: Encoded, dropout: Callable[[Tensor], Tensor] = lambda x: x
+        self, encoded: Encoded, dropout: Callable[[Tensor], Tensor] = lambda x: x, alone: bool = False
     ) -> tuple[Tensor, Tensor]:
-        """Each row's h and logits."""
+        """Each row's h and logits. `alone` hides each word's surroundings from the layer."""
         # Documents are few, and their words' contributions must add up to the logit, so they keep float32.
         fast = self.context is not None and fast_dtype() == torch.bfloat16
         with torch.autocast("cpu", torch.bfloat16, enabled=fast):
             features = dropout(self.standardise(encoded.vectors))
             if self.context:
-                features = dropout(self.context(features, torch.from_numpy(encoded.lengths)))
+                features = dropout(self.context(features, torch.from_numpy(encoded.lengths), alone))
             memory = self.memory(features).float()
         return memory, self.output(dropout(memory.relu()))
 

@@ -9,16 +9,20 @@ from inference.core import bio
 from inference.core.data import Task
 
 
-def label_loss(task: Task, logits: Tensor, labels: np.ndarray, starts: np.ndarray) -> Tensor:
+def label_loss(
+    task: Task, logits: Tensor, labels: np.ndarray, starts: np.ndarray, smoothing: float
+) -> Tensor:
     """A loss whose gradient is that of −log P(labels | they are valid), averaged over rows.
 
     That gradient is marginals − one-hot labels (Lafferty et al. 2001), so torch need not trace the
-    forward-backward pass. Without BIO it is the gradient of cross-entropy.
+    forward-backward pass. Without BIO it is the gradient of cross-entropy. `smoothing` weighs a pull
+    towards all labels alike, which stops the layer from growing ever surer of a few examples.
     """
     gradient = bio.marginals(task, logits.detach().numpy(), starts)
     gradient[np.arange(len(labels)), bio.repaired(task, labels, starts)] -= 1
     gradient[np.abs(gradient) < 1e-12] = 0  # denormal numbers make matrix products crawl
-    return (logits * torch.from_numpy(gradient).float()).sum() / len(labels)
+    fit = (logits * torch.from_numpy(gradient).float()).sum() / len(labels)
+    return fit - smoothing * logits.log_softmax(dim=1).mean()
 
 
 def min_max_loss(task: Task, logits: Tensor, flags: np.ndarray, lengths: np.ndarray) -> Tensor:

@@ -12,7 +12,7 @@ from safetensors.numpy import load_file, save
 
 from inference.core import bio
 from inference.core.admit import Admit
-from inference.core.blend import Blend, Evidence
+from inference.core.blend import PRIOR, Blend, Evidence
 from inference.core.confidence import Confidence, Guesses
 from inference.core.data import SHOWN_NEIGHBOURS, Encoded, Flagged, Labelled, Predictions, Task
 from inference.core.layer import Layer
@@ -22,6 +22,8 @@ from jobs.errors import Refusal
 
 FORMAT = 1
 CHUNK_CELLS = 2**19  # rows × labels scored at a time
+FITTED_CELLS = 2**24  # rows × labels that calibration may hold in memory
+FLAGGED_ROWS = 30_000  # ample for two weights
 PARTS: dict[str, Any] = {
     "support": Support,
     "blend": Blend,
@@ -51,10 +53,20 @@ class Predictor:
         rng: np.random.Generator,
         flagged: Flagged | None = None,
     ) -> "Predictor":
-        """Index the support and calibrate. The layer is not retrained."""
+        """Index the support and calibrate. The layer is not retrained.
+
+        Flags that are not all alike set the scale of the probabilities until word labels can.
+        """
         indexed = Support.build(layer, support, rng)
+        blend = Blend(PRIOR)
+        if flagged and task.background is not None and flagged.flags.any() and not flagged.flags.all():
+            chosen = _sample(flagged.encoded, min(FLAGGED_ROWS, FITTED_CELLS // task.n_labels), rng)
+            evidence = _gather(layer, indexed, flagged.encoded.take(chosen))
+            blend = blend.given_flags(task, evidence, flagged.flags[chosen])
+
+        calibration = calibration.take(_sample(calibration.encoded, FITTED_CELLS // task.n_labels, rng))
         evidence, truth = _gather(layer, indexed, calibration.encoded), calibration.labels.astype(np.int64)
-        blend = Blend.fit(task, evidence, truth)
+        blend = blend.given_labels(task, evidence, truth)
         guesses = _guess(task, indexed, blend, evidence)
         admit = Admit.fit(guesses, truth)
         confidence, venn = Confidence.fit(task, guesses, truth), VennAdmit.fit(admit, guesses, truth)
@@ -117,6 +129,12 @@ class Predictor:
         return cls(task, layer, **parts)
 
 
+def _sample(encoded: Encoded, rows: int, rng: np.random.Generator) -> np.ndarray:
+    """Random sentences, until they hold `rows` rows or none is left."""
+    order = rng.permutation(np.flatnonzero(encoded.lengths))
+    return np.sort(order[: np.searchsorted(encoded.lengths[order].cumsum(), rows) + 1])
+
+
 def _gather(layer: Layer, support: Support, encoded: Encoded) -> Evidence:
     memory, logits = layer.read(encoded)
     neighbours = support.nearest(memory, np.repeat(encoded.ids, encoded.lengths))
@@ -127,6 +145,20 @@ def _gather(layer: Layer, support: Support, encoded: Encoded) -> Evidence:
 
 def _guess(task: Task, support: Support, blend: Blend, evidence: Evidence) -> Guesses:
     probabilities = blend.probabilities(task, evidence)
-    label = bio.best_labels(task, probabilities, evidence.starts)
+    scores = probabilities if len(support.labels) else _against_background(task, probabilities)
+    label = bio.best_labels(task, scores, evidence.starts)
     neighbours = evidence.neighbours
     return Guesses(probabilities, label, support.depth(neighbours, label), neighbours.distances[:, 0].copy())
+
+
+def _against_background(task: Task, probabilities: np.ndarray) -> np.ndarray:
+    """Give the likeliest non-background label the mass of them all.
+
+    Flags cannot tell those labels apart, and background would beat each of many equal shares.
+    """
+    marked = np.arange(task.n_labels) != task.background
+    scores, shares = probabilities.copy(), probabilities[:, marked]
+    scores[:, marked] *= shares.sum(axis=1, keepdims=True) / shares.max(
+        axis=1, keepdims=True, initial=bio.FLOOR
+    )
+    return scores

@@ -1,4 +1,4 @@
-"""Nearest neighbours among unit vectors: exact with torch, or by a faiss inverted file when there are many."""
+"""Nearest neighbours among unit vectors: exact with torch, or among many by a faiss inverted file."""
 
 import sys
 from typing import Any

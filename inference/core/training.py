@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from inference.core.data import Encoded, Flagged, Labelled, Progress, Task, no_progress
-from inference.core.layer import Layer
+from inference.core.layer import CONTEXT_WIDTH, Layer
 from inference.core.losses import label_loss, min_max_loss
 from jobs.errors import Refusal
 
@@ -20,15 +20,21 @@ class Schedule:
     rate: float
     dropout: float
     decay: float
+    smoothing: float
     epochs: int
     least_steps: int
 
 
 SCHEDULES = {
-    "words": Schedule(batch=32, rate=2e-3, dropout=0.2, decay=0.1, epochs=6, least_steps=500),
-    "documents": Schedule(batch=128, rate=2e-3, dropout=0.3, decay=0.1, epochs=20, least_steps=400),
+    "words": Schedule(
+        batch=32, rate=2e-3, dropout=0.25, decay=0.5, smoothing=0.02, epochs=10, least_steps=800
+    ),
+    "documents": Schedule(
+        batch=128, rate=2e-3, dropout=0.5, decay=1.0, smoothing=0.1, epochs=20, least_steps=400
+    ),
 }
-WARM_SHARE = 0.5  # of the steps, when training continues from the last layer
+FLAG_EPOCHS = 3
+WARM_SHARE = 0.4  # of the steps, when training continues from the last layer
 MOST_EPOCHS = 60  # a handful of sentences is learnt long before `least_steps`
 MOST_STEPS = 30_000
 
@@ -55,7 +61,10 @@ def train_layer(
 
     layer = Layer(task, sources[0].vectors.shape[1])
     schedule = SCHEDULES[task.kind]
-    steps = _count_steps(schedule, max(len(labelled_pool), len(flagged_pool)))
+    steps = max(
+        _count_steps(schedule, len(labelled_pool), schedule.epochs),
+        _count_steps(schedule, len(flagged_pool), FLAG_EPOCHS),
+    )
     if previous is not None and (previous.task, previous.width) == (task, layer.width):
         layer.load_state_dict(previous.state_dict())
         steps = math.ceil(steps * WARM_SHARE)
@@ -73,11 +82,14 @@ def train_layer(
         loss = torch.zeros(())
         if len(labelled_pool):
             batch = support.take(next(labelled_batches))
-            loss += label_loss(task, layer(batch.encoded, dropout)[1], batch.labels, batch.encoded.starts)
+            logits = layer(batch.encoded, dropout)[1]
+            loss += label_loss(task, logits, batch.labels, batch.encoded.starts, schedule.smoothing)
         if flagged and len(flagged_pool):
             chosen = next(flagged_batches)
             encoded = flagged.encoded.take(chosen)
-            loss += min_max_loss(task, layer(encoded, dropout)[1], flagged.flags[chosen], encoded.lengths)
+            # A word that saw its surroundings could repeat the sentence's flag without being its cause.
+            logits = layer(encoded, dropout, alone=True)[1]
+            loss += min_max_loss(task, logits, flagged.flags[chosen], encoded.lengths)
         # Up over the first tenth of the steps, then down to nothing.
         optimiser.param_groups[0]["lr"] = schedule.rate * min(10 * (step + 1) / steps, 1 - step / steps)
         loss.backward()
@@ -87,9 +99,9 @@ def train_layer(
     return layer
 
 
-def _count_steps(schedule: Schedule, sentences: int) -> int:
+def _count_steps(schedule: Schedule, sentences: int, epochs: int) -> int:
     per_epoch = math.ceil(sentences / schedule.batch)
-    return min(max(schedule.epochs * per_epoch, schedule.least_steps), MOST_EPOCHS * per_epoch, MOST_STEPS)
+    return min(max(epochs * per_epoch, schedule.least_steps), MOST_EPOCHS * per_epoch, MOST_STEPS)
 
 
 def _batches(pool: np.ndarray, size: int, rng: np.random.Generator) -> Iterator[np.ndarray]:
@@ -106,6 +118,8 @@ def _initialise(layer: Layer, rng: np.random.Generator) -> None:
             module.bias.zero_()
     # Labels that the data cannot tell apart then stay exactly as likely as each other.
     layer.output.weight.zero_()
+    if layer.context:  # flags never train the weights on a word's surroundings, so these must add no noise
+        layer.memory.weight[:, CONTEXT_WIDTH:] = 0
 
 
 def _fit_standardisation(layer: Layer, sources: list[Encoded], rng: np.random.Generator) -> None:
