@@ -17,7 +17,7 @@ from labeling.core.claims import RECALL, SPANS, WORDS, Test, claims_for, compare
 ALPHA = DELTA = 0.05
 SENTENCES = 30_000
 BACKGROUND = 0
-JUDGED_EVERY = 10  # answers
+JUDGED_EVERY = 20  # answers
 LATE_BY = 80  # answers
 
 
