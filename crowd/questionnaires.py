@@ -87,8 +87,8 @@ def summary(workers: Sequence[Worker]) -> dict[str, Any]:
         "answered": len(answered),
         "workload": raw_workload(workers),
         "scales": [
-            (title, mean(answers[name] for answers in answered), low, high)
-            for name, (title, _, low, high) in WORKLOAD.items()
+            (title, mean(answers[name] for answers in answered))
+            for name, (title, *_) in WORKLOAD.items()
             if answered
         ],
         "choices": choices,

@@ -44,13 +44,17 @@ def team_worker(study: Study, user: User) -> Worker:
     return study.workers.get_or_create(user=user, defaults={"source": Source.TEAM, "stage": Stage.WORK})[0]
 
 
-@transaction.atomic
 def note_presence(worker: Worker) -> None:
     """Someone who comes back after a long silence goes on, if the budget still has room."""
-    if worker.has_left:
-        _reserve(worker)
-    worker.has_left, worker.seen_at = False, timezone.now()
-    worker.save(update_fields=["has_left", "seen_at"])
+    if not worker.has_left and timezone.now() - worker.seen_at < settings.WORKER_SILENCE_LIMIT / 100:
+        return
+    with transaction.atomic():
+        ledger.lock(worker.study_id)
+        worker.refresh_from_db(fields=["has_left"])
+        if worker.has_left:
+            _reserve(worker)
+        worker.has_left, worker.seen_at = False, timezone.now()
+        worker.save(update_fields=["has_left", "seen_at"])
 
 
 @transaction.atomic

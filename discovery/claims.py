@@ -95,7 +95,7 @@ def tally(step: Step) -> None:
 def review_hunter(hunter: Hunter) -> None:
     """Catch, or clear, a worker. A caught one's steps leave the strategy's history, and their votes lapse."""
     results = hunters.known_results(hunter)
-    caught = is_caught(results.count(False), len(results))
+    caught = is_caught(results.seen - results.passed, results.seen)
     if not Hunter.objects.filter(pk=hunter.pk).exclude(is_caught=caught).update(is_caught=caught):
         return
     hunter.is_caught = caught

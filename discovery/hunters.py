@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from typing import NamedTuple
 
 from django.conf import settings
 from django.contrib.auth.models import User
@@ -13,6 +14,11 @@ from crowd import ledger, visits
 from discovery.core.routing import Record
 from discovery.models import Action, Candidate, Hunt, Hunter, Status, Step, Vote
 from jobs.errors import Unavailable
+
+
+class KnownResults(NamedTuple):
+    passed: int
+    seen: int
 
 
 @transaction.atomic
@@ -85,8 +91,8 @@ def known_item(hunter: Hunter, kinds: list[str]) -> Candidate | None:
     return next(filter(None, (unseen.filter(known=kind).order_by("?").first() for kind in kinds)), None)
 
 
-def known_results(hunter: Hunter) -> list[bool]:
-    """For each known item that they answered, whether they were right by what is known today."""
+def known_results(hunter: Hunter) -> KnownResults:
+    """How they did on known items, by what is known today."""
     critical = hunter.hunt.critical
     steps = hunter.steps.filter(kind=Step.Kind.KNOWN).exclude(action="")
     votes = hunter.votes.filter(is_cast=True, candidate__isnull=False).exclude(label="")
@@ -95,7 +101,7 @@ def known_results(hunter: Hunter) -> list[bool]:
         for action, known in steps.values_list("action", "candidate__known")
     ]
     calls += [(label != critical, known) for label, known in votes.values_list("label", "candidate__known")]
-    return [called_error == (known == Candidate.Known.ERROR) for called_error, known in calls]
+    return KnownResults(sum(error == (known == Candidate.Known.ERROR) for error, known in calls), len(calls))
 
 
 def is_known_turn(hunter: Hunter, purpose: str, done: int, total: int) -> bool:

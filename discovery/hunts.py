@@ -39,7 +39,7 @@ def create_hunt(project: Project, target: str, target_name: str = "", **terms: A
             study=project.studies.create(), target=target, target_name=target_name, model=model, **terms
         )
     try:
-        _prepare(hunt)
+        request_preparation(hunt)
     except BaseException:  # only when the job ran inline, for a command
         delete_hunt(hunt)
         raise
@@ -51,7 +51,7 @@ def aim(hunt: Hunt, critical: str, threshold: float) -> None:
     drafts = Hunt.objects.filter(pk=hunt.pk, state=Hunt.State.DRAFT)
     if not drafts.update(critical=critical, threshold=threshold, state=Hunt.State.PREPARING):
         raise Conflict("This hunt has started, or is still being prepared.")
-    _prepare(hunt)
+    request_preparation(hunt)
 
 
 @transaction.atomic
@@ -88,12 +88,25 @@ def delete_hunt(hunt: Hunt) -> None:
         if hunt.study.workers.exclude(source=Source.TEAM).exists():
             raise Refusal("This hunt has paid workers, so its ledger must stay. Finish it instead.")
         Job.objects.filter(key__startswith=f"hunt:{hunt.pk}:").delete()
+        hunt.project.support_examples.filter(batch=hunt.support_batch).delete()
         hunt.study.delete()
         _unpin(hunt)
     shutil.rmtree(hunt.folder, ignore_errors=True)
 
 
-def run_job(hunt: Hunt, function: str, title: str, **arguments: Any) -> None:
+def find_hunt(project: Project, number: int | None) -> Hunt:
+    """For commands. Without a number, the latest."""
+    matching = project.hunts.all() if number is None else project.hunts.filter(pk=number)
+    if hunt := matching.order_by("-pk").first():
+        return hunt
+    raise Refusal(f"{project.name} has no hunt{'' if number is None else f' {number}'}.")
+
+
+def request_fix(hunt: Hunt, use_all: bool = False) -> None:
+    _enqueue(hunt, "discovery.fixing.fix", "Adding the findings and recalibrating", use_all=use_all)
+
+
+def _enqueue(hunt: Hunt, function: str, title: str, **arguments: Any) -> None:
     enqueue(
         function,
         {"hunt_id": hunt.pk, **arguments},
@@ -116,8 +129,8 @@ def _read_pool(path: Path) -> Pool:
     return Pool.from_bytes(path.read_bytes())
 
 
-def _prepare(hunt: Hunt) -> None:
-    run_job(hunt, "discovery.preparing.prepare_hunt", "Finding the candidates and their rules")
+def request_preparation(hunt: Hunt) -> None:
+    _enqueue(hunt, "discovery.preparing.prepare_hunt", "Finding the candidates and their rules")
     hunt.refresh_from_db()
 
 

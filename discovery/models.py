@@ -94,6 +94,10 @@ class Hunt(models.Model):
     def folder(self) -> Path:
         return self.project.folder / "hunts" / self.folder_name.hex
 
+    @property
+    def support_batch(self) -> str:
+        return f"hunt:{self.pk}"
+
     @cached_property
     def rules(self) -> list[Rule]:
         return [Rule.from_json(stored) for stored in self.stored_rules]

@@ -56,7 +56,7 @@ def _choose_labels(hunt: Hunt, scanned: list[Scanned], scheme: Scheme) -> None:
     predicted = Counter(entry.verdict.label for entry in scanned)
     sure = Counter(entry.verdict.label for entry in scanned if entry.verdict.confidence > hunt.threshold)
     hunt.survey = {
-        "items": len(scanned),
+        "size": len(scanned),
         "labels": [[label, count, sure[label]] for label, count in predicted.most_common()],
     }
     if not hunt.critical:

@@ -53,10 +53,10 @@ def _claim_for(hunter: Hunter) -> Step | None:
 
 
 @transaction.atomic
-def cast(vote: Vote, label: str) -> None:
+def cast(vote: Vote, label: str | None) -> None:
     """A blank label means "cannot tell"."""
     hunter = vote.hunter
-    if label and label not in hunter.hunt.labels:
+    if label not in ["", *hunter.hunt.labels]:
         raise Refusal("Choose one of the labels.")
     hunters.lock(hunter.hunt)
     row = Vote.objects.filter(pk=vote.pk)

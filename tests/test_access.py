@@ -17,13 +17,16 @@ ANYONE, SIGNED_IN, CREATOR, UPLOADER, MEMBER, OWNER = (
     "owner",
 )
 ROUTES = {
-    ANYONE: "login logout join",
+    ANYONE: "login logout join visit",
     SIGNED_IN: "projects account",
     CREATOR: "new-project",
     UPLOADER: "preview",
-    MEMBER: "home annotate browse edit api-next api-submit api-skip api-unskip api-status",
+    MEMBER: """home annotate browse edit api-next api-submit api-skip api-unskip api-status
+        hunts hunt-work hunt-vote""",
     OWNER: """add-documents team settings delete-project job labels remove-label promise export download
-        certificate simulate-sample api-import api-predict api-export""",
+        certificate simulate-sample api-import api-predict api-export
+        hunt hunt-end findings hunt-decide hunt-download hunt-scores hunt-fix hunt-workers hunt-payout
+        new-hunt""",
 }
 RULES = {name: rule for rule, names in ROUTES.items() for name in names.split()}
 

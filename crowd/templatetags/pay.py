@@ -1,6 +1,11 @@
 from django import template
+from django.conf import settings
 
-from crowd.ledger import money
+from crowd import ledger
 
 register = template.Library()
-register.filter(money)
+
+
+@register.filter
+def money(cents: float) -> str:
+    return settings.CURRENCY + ledger.money(cents)

@@ -30,15 +30,21 @@ def features_of(items: Sequence[Item]) -> Features:
     return _column_features(cast(Sequence[Row], items))
 
 
-def table_vectors(rows: Sequence[Row]) -> np.ndarray:
-    """A table's stand-in for sentence embeddings: its conditions, with equal variance for each column."""
+def table_vectors(rows: Sequence[Row], others: Sequence[Row] | None = None) -> np.ndarray:
+    """A table's stand-in for sentence embeddings: its conditions, with equal variance for each column.
+
+    Given `others`, it places those in the space that `rows` define.
+    """
     features = _column_features(rows)
     if not features.conditions:
-        return np.zeros((len(rows), 1))
-    vectors = features.matrix.toarray()
+        return np.zeros((len(rows if others is None else others), 1))
+    vectors = known = features.matrix.toarray()
+    if others is not None:
+        met = [[condition.holds(row) for condition in features.conditions] for row in others]
+        vectors = np.array(met, dtype=np.float32).reshape(len(others), len(features.conditions))
     columns = np.array([condition.column for condition in features.conditions])
     for column in set(columns):
-        vectors[:, columns == column] /= np.sqrt(vectors[:, columns == column].var(axis=0).sum()) or 1.0
+        vectors[:, columns == column] /= np.sqrt(known[:, columns == column].var(axis=0).sum()) or 1.0
     return vectors
 
 

@@ -39,3 +39,17 @@ def variety(embeddings: np.ndarray) -> float:
     eigenvalues = np.linalg.svd(unit_length(embeddings.astype(float)), compute_uv=False) ** 2
     shares = eigenvalues[eigenvalues > 1e-12] / eigenvalues.sum()
     return float(np.exp(-(shares * np.log(shares)).sum()))
+
+
+def rate_interval(
+    totals: np.ndarray, counts: np.ndarray, rng: np.random.Generator
+) -> tuple[float, float] | None:
+    """A 95% bootstrap interval for Σ totals / Σ counts, or None for fewer than five people.
+
+    People are resampled and not their steps, because one person's steps are alike.
+    """
+    if len(totals) < 5:
+        return None
+    people = rng.integers(len(totals), size=(2000, len(totals)))
+    low, high = np.quantile(totals[people].sum(axis=1) / counts[people].sum(axis=1), [0.025, 0.975])
+    return float(low), float(high)

@@ -1,0 +1,93 @@
+"""Claims and findings as they are shown and exported, grouped by theme."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db.models import QuerySet
+
+from discovery import markup
+from discovery.cases import case_at, claimed_case, item_of, original_of
+from discovery.core.rules import NO_RULE, Rule, rule_for
+from discovery.core.themes import find_themes
+from discovery.models import Action, Hunt, Status, Step
+from inference.outside import Case
+
+BACKGROUND_ITEMS = 400
+
+
+@dataclass
+class Claim:
+    hunt: Hunt
+    step: Step
+    case: Case
+    rule_number: int
+    theme: str = ""
+    theme_words: tuple[str, ...] = ()
+    theme_size: int = 0
+
+    @classmethod
+    def of(cls, hunt: Hunt, step: Step) -> "Claim":
+        case = claimed_case(hunt, step)
+        if step.candidate and step.action == Action.IDENTIFY:
+            return cls(hunt, step, case, step.candidate.rule)
+        return cls(hunt, step, case, rule_for(item_of(case), hunt.rules))
+
+    @property
+    def rule(self) -> Rule | None:
+        return None if self.rule_number == NO_RULE else self.hunt.rules[self.rule_number]
+
+    @property
+    def is_written(self) -> bool:
+        return self.step.action == Action.MODIFY
+
+    @property
+    def original(self) -> Case | None:
+        return original_of(self.hunt, self.step) if self.is_written else None
+
+    @property
+    def shown(self) -> dict[str, Any]:
+        original = self.original
+        return markup.diff(original, self.case) if original else markup.marked(self.case, self.rule)
+
+    @property
+    def votes(self) -> list[str]:
+        counted = self.step.votes.filter(is_cast=True, hunter__is_caught=False).order_by("pk")
+        return list(counted.values_list("label", flat=True))
+
+
+def with_status(hunt: Hunt, status: str) -> QuerySet[Step]:
+    """A caught worker's claims are set aside unless someone has already confirmed them."""
+    if status == "aside":
+        return hunt.steps.filter(status=Status.PENDING, hunter__is_caught=True)
+    steps = hunt.steps.filter(status=status)
+    return steps.exclude(hunter__is_caught=True) if status == Status.PENDING else steps
+
+
+def claims_in(hunt: Hunt, steps: QuerySet[Step]) -> list[Claim]:
+    related = steps.select_related("candidate__sentence__document", "hunter__worker__user")
+    return [Claim.of(hunt, step) for step in related.order_by("pk")]
+
+
+def findings_of(hunt: Hunt) -> list[Claim]:
+    """Each different finding once, since a pool can hold the same text many times."""
+    different: dict[tuple[str, object], Claim] = {}
+    for claim in claims_in(hunt, with_status(hunt, Status.CONFIRMED)):
+        different.setdefault((claim.case.text, claim.case.span), claim)
+    return list(different.values())
+
+
+def by_theme(hunt: Hunt, claims: list[Claim]) -> list[Claim]:
+    """The same claims with their themes filled in, the largest theme first."""
+    if not claims:
+        return []
+    sample = hunt.project.sentences.filter(size__gt=0).select_related("document").order_by("lot")
+    word = 0 if claims[0].case.span else None
+    background = [item_of(case_at(hunt, sentence, word)) for sentence in sample[:BACKGROUND_ITEMS]]
+    items, numbers = [item_of(claim.case) for claim in claims], [claim.rule_number for claim in claims]
+    ordered = []
+    for theme in find_themes(items, numbers, hunt.rules, background):
+        for claim in (claims[member] for member in theme.members):
+            claim.theme, claim.theme_size = theme.name, len(theme.members)
+            claim.theme_words = tuple(word for word in theme.words if f"“{word}”" not in theme.name)
+            ordered.append(claim)
+    return ordered

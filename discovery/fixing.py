@@ -1,0 +1,146 @@
+"""The job that gives a hunt's findings to the model as support, and measures what that did."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from django.db import transaction
+
+from corpus.scheme import Scheme, fold
+from discovery import layering
+from discovery.cases import trusted_label
+from discovery.findings import Claim, findings_of
+from discovery.models import Hunt, Step
+from discovery.scanning import scan
+from inference.examples import is_trusted
+from inference.models import Model, SupportExample, current_model
+from inference.outside import Verdict
+from inference.scores import scores_of
+from jobs.errors import Refusal
+from jobs.progress import Progress
+
+HOLD_BACK_EVERY = 4
+
+
+def fix(hunt_id: int, use_all: bool, progress: Progress) -> None:
+    hunt = Hunt.objects.get(pk=hunt_id)
+    support, held = split(hunt, findings_of(hunt), use_all)
+    if not support and not hunt.fixes.exists():
+        raise Refusal("There is no confirmed finding that can be added yet.")
+    if hunt.model:
+        _refit(hunt, support, held, progress)
+    else:
+        _add_layer(hunt, support, held, progress)
+
+
+@transaction.atomic
+def split(hunt: Hunt, findings: list[Claim], use_all: bool) -> tuple[list[Claim], list[Claim]]:
+    """Every fourth finding is held back. One that a model has seen can never be held back later."""
+    settled = sum(claim.step.held_back is not None for claim in findings)
+    for claim in findings:
+        step = claim.step
+        if step.held_back is None:
+            settled += 1
+            step.held_back = settled % HOLD_BACK_EVERY == 0
+        # Support that repeats a calibration sentence would make the model look surer than it should be.
+        calibrates = (
+            hunt.model and hunt.project.sentences.filter(held_out=True, text=claim.case.text).exists()
+        )
+        step.held_back = bool(calibrates) or (step.held_back and not use_all)
+    Step.objects.bulk_update([claim.step for claim in findings], ["held_back"])
+    return [c for c in findings if not c.step.held_back], [c for c in findings if c.step.held_back]
+
+
+def _refit(hunt: Hunt, support: list[Claim], held: list[Claim], progress: Progress) -> None:
+    # Late imports, because they bring torch.
+    from inference.examples import gather
+    from inference.fitting import refresh
+    from inference.outside.own import OwnClassifier
+
+    project, scheme = hunt.project, Scheme(hunt.project)
+    old = current_model(project)
+    assert old is not None
+    cases, before = [claim.case for claim in support + held], OwnClassifier(old, hunt.label_numbers)
+    verdicts, accuracy = before(cases, progress), _calibration_accuracy(old, scheme)
+    examples = []
+    for claim, (sentence, place, codes, _) in zip(
+        support, before.read(cases[: len(support)], progress), strict=True
+    ):
+        number = hunt.label_numbers.get(claim.step.label)
+        label = scheme.label(None if number is None else 2 * number)
+        tags = scheme.tags(codes)
+        tags[place] = label and label.name
+        if None not in tags:  # a label may have been removed since
+            examples.append(
+                SupportExample(
+                    project=project,
+                    batch=hunt.support_batch,
+                    text=sentence.text,
+                    offsets=list(sentence.offsets),
+                    labels=scheme.encode(tags),
+                )
+            )
+    with transaction.atomic():
+        project.support_examples.filter(batch=hunt.support_batch).delete()
+        SupportExample.objects.bulk_create(examples)
+    new = refresh(project, gather(project, progress), progress, train=False)
+    after = OwnClassifier(new, hunt.label_numbers)(cases, progress)
+    elsewhere = _elsewhere(accuracy, _calibration_accuracy(new, scheme))
+    hunt.fixes.create(model=new, report=_report(hunt, len(support), verdicts, after) | elsewhere)
+
+
+def _calibration_accuracy(model: Model, scheme: Scheme) -> list[bool]:
+    scores = scores_of(model)
+    return [
+        scheme.label(int(scores.code[row])) == scheme.label(code)
+        for sentence in model.project.sentences.filter(held_out=True).exclude(origin="").order_by("pk")
+        if scores and is_trusted(sentence)
+        for row, code in zip(scores.rows(sentence.pk) or (), sentence.labels or (), strict=False)
+    ]
+
+
+def _add_layer(hunt: Hunt, support: list[Claim], held: list[Claim], progress: Progress) -> None:
+    layer, scheme = layering.build_layer(hunt, support, progress), Scheme(hunt.project)
+    findings = support + held
+    verdicts = [Verdict(hunt.critical, claim.step.confidence or 1.0) for claim in findings]
+    after = layering.corrected(hunt, layer, [claim.case for claim in findings], verdicts, progress)
+
+    tried = set(hunt.steps.filter(kind=Step.Kind.REAL).values_list("candidate__sentence", "candidate__word"))
+    found = {(claim.case.text, claim.case.span) for claim in findings}
+    others = [
+        entry
+        for entry in scan(hunt, progress)
+        if (entry.sentence.pk, entry.word) not in tried and (entry.case.text, entry.case.span) not in found
+    ]
+    old = [entry.verdict for entry in others]
+    new = layering.corrected(hunt, layer, [entry.case for entry in others], old, progress)
+    comparable = fold(hunt.critical) in scheme.by_name
+    truth = [trusted_label(entry.sentence, entry.word, scheme) if comparable else None for entry in others]
+    right = (
+        [fold(verdict.label) == fold(true) for verdict, true in zip(answers, truth, strict=True) if true]
+        for answers in (old, new)
+    )
+    sure = sum(map(hunt.is_sure, old))
+    doubts = {"others_sure": sure, "others_doubted": sure - sum(map(hunt.is_sure, new))}
+    hunt.fixes.create(
+        layer=layer, report=_report(hunt, len(support), verdicts, after) | _elsewhere(*right) | doubts
+    )
+
+
+def _elsewhere(before: list[bool], after: list[bool]) -> dict[str, Any]:
+    if not before or not after:
+        return {"elsewhere": 0}
+    return {"elsewhere": len(after), "accuracy": [float(np.mean(before)), float(np.mean(after))]}
+
+
+def _report(hunt: Hunt, added: int, before: Sequence[Verdict], after: Sequence[Verdict]) -> dict[str, Any]:
+    """For the findings added and those held back: how many, and how many were and are confident errors."""
+    return {
+        name: {
+            "count": len(before[part]),
+            "before": sum(map(hunt.is_sure, before[part])),
+            "after": sum(map(hunt.is_sure, after[part])),
+            "mended": sum(not hunt.is_sure(verdict) for verdict in after[part]),
+        }
+        for name, part in (("added", slice(added)), ("held", slice(added, None)))
+    }

@@ -1,0 +1,137 @@
+"""What an owner chooses for a hunt."""
+
+from decimal import Decimal
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib.auth.models import User
+from django.core.validators import RegexValidator
+
+from corpus.forms import EncoderField
+from corpus.models import Project
+from crowd.ledger import money
+from discovery.core.strategies import STRATEGIES
+from discovery.hunts import has_imported_predictions
+from discovery.models import Hunt, Target, Variant
+from inference.models import current_model
+
+STUDY_FIELDS = ("budget", "base_pay", "completion_code", "consent", "asks_background", "is_open")
+
+
+class CentsField(forms.DecimalField):
+    """Typed in whole currency units, and stored in cents."""
+
+    def __init__(self, label: str, most: int = 100, **options: Any) -> None:
+        label = f"{label} ({settings.CURRENCY})"
+        super().__init__(label=label, min_value=0, max_value=most, decimal_places=2, **options)
+
+    def prepare_value(self, value: Any) -> Any:
+        return money(value) if isinstance(value, int) else value
+
+    def clean(self, value: Any) -> int:
+        return int(super().clean(value) * 100)
+
+
+class TargetForm(forms.Form):
+    target = forms.ChoiceField(label="Which model?", widget=forms.RadioSelect)
+
+    def __init__(self, project: Project, user: User, data: Any = None) -> None:
+        super().__init__(data, label_suffix="")
+        choices: list[tuple[str, str]] = []
+        if has_imported_predictions(project):
+            choices.append(
+                (Target.IMPORTED.value, "The prediction and confidence columns that were imported")
+            )
+        if current_model(project):
+            choices.append((Target.OWN.value, Target.OWN.label))
+        choices += [
+            (f"{Target.ENDPOINT}:{name}", f"The endpoint “{name}”") for name in settings.MODEL_ENDPOINTS
+        ]
+        choices.append((Target.HUGGINGFACE.value, Target.HUGGINGFACE.label))
+        self.fields["target"].choices, self.initial["target"] = choices, choices[0][0]  # type: ignore[attr-defined]
+        folder = ", or a folder on the server" if user.is_superuser else ""
+        self.fields["name"] = EncoderField(
+            user,
+            label="Hugging Face name",
+            help_text=f"Such as distilbert/distilbert-base-uncased-finetuned-sst-2-english{folder}.",
+        )
+
+    def clean(self) -> dict[str, Any]:
+        given = self.cleaned_data
+        target, _, endpoint = given.get("target", "").partition(":")
+        if target == Target.HUGGINGFACE and given.get("name") == "":
+            self.add_error("name", "Give the classifier's name.")
+        return {
+            "target": target,
+            "target_name": given.get("name") if target == Target.HUGGINGFACE else endpoint,
+        }
+
+
+class AimForm(forms.Form):
+    critical = forms.ChoiceField(label="Look among what the model calls")
+    percent = forms.DecimalField(
+        label="when it is more sure than (%)", min_value=0, max_value=Decimal("99.99"), decimal_places=2
+    )
+
+    def __init__(self, hunt: Hunt, data: Any = None) -> None:
+        initial = {"critical": hunt.critical, "percent": f"{100 * hunt.threshold:.4g}"}
+        super().__init__(data, initial=initial, label_suffix="")
+        choices = [(label, f"{label} ({count:,})") for label, count, _ in hunt.survey.get("labels", [])]
+        self.fields["critical"].choices = choices  # type: ignore[attr-defined]
+
+
+class LimitsForm(forms.Form):
+    """The terms that can still change while people work."""
+
+    budget = CentsField(
+        "Budget for paid workers", 10**6, help_text="It can never be overspent. Your team works unpaid."
+    )
+    max_steps = forms.IntegerField(label="Steps in all, at most", min_value=1, max_value=100_000)
+    completion_code = forms.CharField(
+        label="Prolific's completion code",
+        max_length=40,
+        validators=[RegexValidator(r"^[A-Za-z0-9_-]+\Z", "Use letters and digits.")],
+        help_text="Give this one to your Prolific study, or paste the study's own here.",
+    )
+
+    def __init__(self, hunt: Hunt, data: Any = None) -> None:
+        super().__init__(data, initial=vars(hunt.study) | vars(hunt), label_suffix="")
+
+    def terms(self) -> tuple[dict[str, Any], dict[str, Any]]:
+        """The hunt's, and its study's."""
+        given = self.cleaned_data
+        of_study = {name: given[name] for name in STUDY_FIELDS if name in given}
+        return {name: value for name, value in given.items() if name not in of_study}, of_study
+
+
+class RunningForm(LimitsForm):
+    is_open = forms.BooleanField(required=False, label="The links admit new workers")
+
+
+class TermsForm(LimitsForm):
+    base_pay = CentsField("For finishing")
+    judge_pay = CentsField("To identify, reject or vote")
+    modify_pay = CentsField("For a confirmed edit")
+    steps_each = forms.IntegerField(label="Steps for each worker", min_value=1, max_value=100)
+    votes_each = forms.IntegerField(label="Votes for each worker", min_value=0, max_value=100)
+    votes_needed = forms.IntegerField(label="Votes that settle a claim", min_value=1, max_value=9)
+    strategy = forms.ChoiceField(
+        label="Which candidate comes next",
+        widget=forms.RadioSelect,
+        choices=[(name, f"{name}: {strategy.summary}") for name, strategy in STRATEGIES.items()],
+    )
+    variants = forms.MultipleChoiceField(
+        label="The task",
+        widget=forms.CheckboxSelectMultiple,
+        choices=Variant.choices,
+        help_text="Tick several to split workers at random and compare. Your team gets the first.",
+    )
+    asks_background = forms.BooleanField(required=False, label="Ask four optional questions about background")
+    consent = forms.CharField(
+        label="Add to the consent page",
+        required=False,
+        max_length=5000,
+        widget=forms.Textarea({"rows": 3}),
+        help_text="Who you are, how to reach you, and any warning about the texts.",
+    )

@@ -1,0 +1,79 @@
+import json
+from argparse import ArgumentParser
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from django.core.management.base import CommandError
+
+from corpus.projects import find_project
+from corpus.scheme import fold
+from discovery.suite import read_suite, require_same_labels
+from inference.outside import Classifier, Verdict
+from inference.outside.endpoint import EndpointClassifier
+from inference.outside.imported import PredictionsFile
+from jobs.commands import LeadlineCommand
+from jobs.errors import Refusal
+
+# A refusal exits with 1, so that CI can tell a failing model from a broken check.
+FAILED = 3
+
+
+class Command(LeadlineCommand):
+    help = f"Check a model against exported findings. Exits with {FAILED} if confident errors remain."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("suite", type=Path, help="findings as JSON Lines")
+        model = parser.add_mutually_exclusive_group(required=True)
+        model.add_argument("--huggingface", metavar="NAME", help="a Hugging Face classifier or its folder")
+        model.add_argument("--endpoint", metavar="NAME", help="one of LEADLINE_MODEL_ENDPOINTS")
+        model.add_argument("--project", metavar="NAME", help="a project's latest model")
+        model.add_argument("--predictions", type=Path, metavar="FILE", help="text, prediction and confidence")
+        parser.add_argument("--allow", type=int, default=0, metavar="N", help="failures to tolerate")
+        parser.add_argument("--strict", action="store_true", help="fail on every wrong label, however unsure")
+        parser.add_argument(
+            "--rename", action="append", default=[], metavar="OLD=NEW", help="a model's label"
+        )
+
+    def execute(self, *args: Any, **given: Any) -> str | None:
+        self.needs_database = bool(given["project"])
+        return super().execute(*args, **given)
+
+    def handle(self, *args: Any, **given: Any) -> None:
+        if not all("=" in pair for pair in given["rename"]):
+            raise Refusal("--rename takes OLD=NEW, such as LABEL_1=spam.")
+        names = {fold(old): new for old, _, new in (pair.partition("=") for pair in given["rename"])}
+        tests = read_suite(given["suite"])
+        answers = _classifier(given)([test.case for test in tests], self.progress)
+        verdicts = [Verdict(names.get(fold(label), label), confidence) for label, confidence in answers]
+        require_same_labels(tests, verdicts)
+        outcomes: Counter[str] = Counter()
+        for test, verdict in zip(tests, verdicts, strict=True):
+            outcomes[outcome := test.outcome(verdict)] += 1
+            line = {"id": test.id, "outcome": outcome, "prediction": verdict.label}
+            line |= {"confidence": verdict.confidence, "text": test.case.text}  # type: ignore[dict-item]
+            self.stdout.write(json.dumps(line, ensure_ascii=False))
+        summary = (
+            f"{outcomes['confident error']:,} of {len(tests):,} findings are still confident errors, "
+            f"{outcomes['wrong']:,} are wrong in another way, and {outcomes['right']:,} are right."
+        )
+        if outcomes["confident error"] + given["strict"] * outcomes["wrong"] > given["allow"]:
+            raise CommandError(summary, returncode=FAILED)
+        self.note(summary)
+
+
+def _classifier(given: dict[str, Any]) -> Classifier:
+    # The imports are late because torch takes seconds to load.
+    if given["huggingface"]:
+        from inference.outside.huggingface import HuggingFaceClassifier
+
+        return HuggingFaceClassifier(given["huggingface"])
+    if given["project"]:
+        project = find_project(given["project"])
+        from inference.outside.own import OwnClassifier
+        from inference.predicting import require_model
+
+        return OwnClassifier(require_model(project))
+    if given["predictions"]:
+        return PredictionsFile(given["predictions"], given["predictions"].name)
+    return EndpointClassifier(given["endpoint"] or "")

@@ -1,0 +1,50 @@
+import json
+from argparse import ArgumentParser
+from pathlib import Path
+from typing import Any
+
+from corpus.formats import ReadOptions, Record
+from corpus.models import Task
+from corpus.projects import find_project
+from corpus.survey import open_within_limit
+from discovery.hunts import find_hunt
+from discovery.layering import corrected, latest_layer
+from discovery.models import Hunt
+from discovery.targets import classifier_of
+from inference.outside import Case
+from inference.outside.imported import PredictionsFile
+from jobs.commands import LeadlineCommand
+
+
+class Command(LeadlineCommand):
+    help = "Print an outside model's predictions for a file, through a hunt's correction layer."
+
+    def add_arguments(self, parser: ArgumentParser) -> None:
+        parser.add_argument("project")
+        parser.add_argument(
+            "file", type=Path, help="with prediction and confidence, if the model is not live"
+        )
+        parser.add_argument("--hunt", type=int, metavar="N", help="by default the latest")
+
+    def handle(self, *args: Any, **given: Any) -> None:
+        hunt, path = find_hunt(find_project(given["project"]), given["hunt"]), given["file"]
+        layer = latest_layer(hunt)
+        records = enumerate(open_within_limit(path, path.name, ReadOptions()).records(), 1)
+        named = [(record.id or str(n), case) for n, record in records for case in _cases(hunt, record)]
+        cases = [case for _, case in named]
+        verdicts = (classifier_of(hunt) if hunt.is_live else PredictionsFile(path, path.name))(
+            cases, self.progress
+        )
+        mended = corrected(hunt, layer, cases, verdicts, self.progress)
+        for (key, case), old, new in zip(named, verdicts, mended, strict=True):
+            answer = {"prediction": new.label, "confidence": new.confidence, "corrected": new != old}
+            self.stdout.write(json.dumps({"id": key, **case.to_json(), **answer}, ensure_ascii=False))
+
+
+def _cases(hunt: Hunt, record: Record) -> list[Case]:
+    if hunt.columns:
+        row = record.meta.get("row", record.meta)
+        return [Case.of_row({name: row.get(name) for name in hunt.columns})]
+    if hunt.project.task == Task.WORDS:
+        return [Case(record.text, span) for span in record.word_offsets()]
+    return [Case(record.text)]

@@ -1,0 +1,66 @@
+"""A case as pieces for templates: with its word and its rule's words marked, or as a diff."""
+
+import re
+from typing import Any, NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from discovery.cases import item_of
+from discovery.core.rules import Rule
+from inference.outside import Case
+
+TOKEN = re.compile(r"\w+(?:['’]\w+)*\s*|\W\s*")
+# In a diff, an unchanged stretch longer than this is folded away.
+LONGEST_STRETCH = 320
+CONTEXT = 100
+
+
+class Piece(NamedTuple):
+    text: str
+    kind: str = ""  # word, mark, ins, del or folded
+
+
+class Cell(NamedTuple):
+    name: str
+    value: str
+    before: str | None = None  # set only when it was changed
+    is_marked: bool = False
+
+
+def marked(case: Case, rule: Rule | None = None) -> dict[str, Any]:
+    if case.row is not None:
+        named = {part.column for part in rule.conditions} if rule else set()
+        return {"cells": [Cell(name, value, None, name in named) for name, value in case.row.items()]}
+    spans = dict.fromkeys(rule.marks(item_of(case)) if rule else [], "mark")
+    if case.span:
+        start, end = case.span
+        spans = {span: kind for span, kind in spans.items() if span[1] <= start or span[0] >= end}
+        spans[case.span] = "word"
+    pieces, position = [], 0
+    for (start, end), kind in sorted(spans.items()):
+        pieces += [Piece(case.text[position:start]), Piece(case.text[start:end], kind)]
+        position = end
+    return {"pieces": [*pieces, Piece(case.text[position:])]}
+
+
+def diff(original: Case, edit: Case) -> dict[str, Any]:
+    if original.row is not None and edit.row is not None:
+        pairs = ((name, value, original.row.get(name, "")) for name, value in edit.row.items())
+        return {"cells": [Cell(name, new, None if new == old else old) for name, new, old in pairs]}
+    before, after = TOKEN.findall(original.text), TOKEN.findall(edit.text)
+    pieces: list[Piece] = []
+    removed = added = ""
+    for change in Levenshtein.opcodes([*map(str.strip, before), ""], [*map(str.strip, after), ""]):
+        text = "".join(after[change.dest_start : change.dest_end])
+        if change.tag != "equal":
+            removed, added = removed + "".join(before[change.src_start : change.src_end]), added + text
+            continue
+        pieces += [Piece(removed, "del"), Piece(added, "ins"), *_folded(text)]
+        removed = added = ""
+    return {"pieces": [piece for piece in pieces if piece.text]}
+
+
+def _folded(text: str) -> list[Piece]:
+    if len(text) <= LONGEST_STRETCH:
+        return [Piece(text)]
+    return [Piece(text[:CONTEXT]), Piece(text[CONTEXT:-CONTEXT], "folded"), Piece(text[-CONTEXT:])]

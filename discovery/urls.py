@@ -1,0 +1,24 @@
+from django.urls import include, path
+
+from discovery.views import review, setup, team, visit, workers
+
+one_hunt = [
+    path("", setup.overview, name="hunt"),
+    path("end/", setup.end, name="hunt-end"),
+    path("work/", team.work, name="hunt-work"),
+    path("vote/", team.work, {"votes": True}, name="hunt-vote"),
+    path("findings/", review.findings, name="findings"),
+    path("findings/<int:step_id>/", review.decide, name="hunt-decide"),
+    path("download/<str:what>", review.download_findings, name="hunt-download"),
+    path("scores/", review.upload_scores, name="hunt-scores"),
+    path("fix/", review.fix, name="hunt-fix"),
+    path("workers/", workers.workers, name="hunt-workers"),
+    path("payouts/<int:payout_id>/", workers.download_payout, name="hunt-payout"),
+]
+
+urlpatterns = [
+    path("p/<str:name>/hunts/", setup.hunt_list, name="hunts"),
+    path("p/<str:name>/hunts/new/", setup.new_hunt, name="new-hunt"),
+    path("p/<str:name>/hunts/<int:hunt_id>/", include(one_hunt)),
+    path("work/<str:token>/", visit.visit, name="visit"),
+]

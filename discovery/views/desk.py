@@ -1,0 +1,123 @@
+"""The task itself, which paid workers and team members share: one address shows it and takes its posts."""
+
+from typing import Any, TypeVar
+
+from django.contrib import messages
+from django.db.models import Model, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect, render
+from django_htmx.http import HttpResponseClientRedirect
+
+from corpus.models import Task
+from discovery import editing, markup, steps, voting
+from discovery.cases import case_of, claimed_case, item_of, original_of, typed_case
+from discovery.models import Action, Hunter, Step, Vote
+from inference.outside import Case
+from jobs.errors import Conflict, Refusal
+
+Row = TypeVar("Row", bound=Model)
+PRACTICE_FEEDBACK = {
+    "identify": "In the practice the model was most likely right. Identify only when it is plainly wrong.",
+    "modify": "Well done. In a real step, other people would now check your version.",
+    "reject": "That is fine: reject whenever you see no way. A confirmed edit pays more.",
+}
+
+
+def step_context(step: Step) -> dict[str, Any]:
+    hunt, rule = step.hunt, editing.shown_rule(step)
+    original = original_of(hunt, step)
+    draft = Case.from_json(step.edit) if step.edit else original or Case("")
+    cells = [(name, (draft.row or {}).get(name, ""), values) for name, values in hunt.columns.items()]
+    return {
+        "step": step,
+        "original": original and markup.marked(original, rule),
+        "word": original and original.word,
+        "asks_word": original is None and hunt.project.task == Task.WORDS,
+        "noun": "row" if hunt.columns else "word" if hunt.project.task == Task.WORDS else "text",
+        "draft": draft,
+        "cells": cells,
+        "rows": min(max(3, len(draft.text) // 70 + 2), 14),
+        **_ticks(step, draft),
+    }
+
+
+def vote_context(vote: Vote) -> dict[str, Any]:
+    hunt = vote.hunter.hunt
+    case = claimed_case(hunt, vote.step) if vote.step else case_of(hunt, vote.candidate)  # type: ignore[arg-type]
+    noun = "row" if case.row else "marked word" if case.span else "text"
+    return {"vote": vote, "shown": markup.marked(case), "noun": noun}
+
+
+def take_post(request: HttpRequest, hunter: Hunter) -> HttpResponse:
+    try:
+        if "vote" in request.POST:
+            voting.cast(_own(hunter.votes.all(), request.POST["vote"]), request.POST.get("label"))
+        elif response := _take_step(request, _own(hunter.steps.all(), request.POST.get("step", ""))):
+            return response
+    except Refusal as refusal:
+        return refuse(request, refusal)
+    return onwards(request)
+
+
+def onwards(request: HttpRequest) -> HttpResponse:
+    return HttpResponseClientRedirect(request.path) if _is_htmx(request) else redirect(request.path)
+
+
+def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
+    """With scripts the page stays as it is, and shows this beside the buttons. Without, the draft returns."""
+    if _is_htmx(request):
+        status = 409 if isinstance(refusal, Conflict) else 422
+        return HttpResponse(str(refusal), content_type="text/plain; charset=utf-8", status=status)
+    messages.error(request, str(refusal))
+    return redirect(request.path)
+
+
+def _take_step(request: HttpRequest, step: Step) -> HttpResponse | None:
+    hunt, action = step.hunt, request.POST.get("action", "")
+    if action == "reset":
+        editing.save_draft(step, None)
+        return None
+    edit = None
+    if action in ("draft", "try", Action.MODIFY):
+        edit = typed_case(hunt, original_of(hunt, step), request.POST)
+        if action == "try":
+            return render(request, "discovery/verdict.html", {"hunt": hunt, **_try(step, edit)})
+        editing.save_draft(step, edit)
+        if action == "draft":
+            return render(request, "discovery/ticks.html", _ticks(step, edit))
+    was_open = not step.action
+    steps.answer(step, action, edit, request.POST.get("label", ""))
+    if was_open and step.kind == Step.Kind.PRACTICE:
+        messages.info(request, PRACTICE_FEEDBACK[action])
+    return None
+
+
+def _ticks(step: Step, draft: Case) -> dict[str, Any]:
+    rule, lost = editing.shown_rule(step), editing.lacks_its_word(step, draft)
+    ticks = rule.ticks(item_of(draft)) if rule else []
+    return {
+        "wanted": [tick for tick in ticks if not tick.condition.negated or tick.condition.test == "above"],
+        "avoided": [tick for tick in ticks if tick.condition.negated and tick.condition.test != "above"],
+        "lost_word": editing.WORD_IS_MISSING if lost and draft.text else "",
+    }
+
+
+def _try(step: Step, edit: Case) -> dict[str, Any]:
+    if not edit.text.strip() or editing.lacks_its_word(step, edit):
+        return {}
+    try:
+        verdict = editing.verdict_on(step, edit)
+    except Refusal as refusal:
+        return {"problem": str(refusal)}
+    return {"verdict": verdict, "is_sure": step.hunt.is_sure(verdict)}
+
+
+def _own(rows: QuerySet[Row], given: str) -> Row:
+    row = rows.filter(pk=given).first() if given.isascii() and given.isdigit() and len(given) < 19 else None
+    if row is None:
+        raise Conflict(steps.GONE)
+    return row
+
+
+def _is_htmx(request: HttpRequest) -> bool:
+    return bool(getattr(request, "htmx", False))

@@ -1,0 +1,108 @@
+"""The list of hunts, and one hunt from its first candidates to its overview."""
+
+from typing import Any
+
+from django.contrib import messages
+from django.db.models import Count, Q
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from corpus.access import project_view
+from corpus.models import Member, Role
+from corpus.pages import project_page, refusal_as_message
+from discovery import hunts, markup, results
+from discovery.cases import case_of
+from discovery.core.rules import NO_RULE
+from discovery.findings import with_status
+from discovery.forms import AimForm, TargetForm, TermsForm
+from discovery.models import Hunt, Status
+from discovery.views.pages import hunt_page, hunt_view
+
+SHOWN_CANDIDATES = 8
+
+
+@project_view(Role.ANNOTATOR)
+def hunt_list(request: HttpRequest, member: Member) -> HttpResponse:
+    return _list_page(request, member, TargetForm(member.project, member.user))
+
+
+@project_view(Role.OWNER)
+def new_hunt(request: HttpRequest, member: Member) -> HttpResponse:
+    form = TargetForm(member.project, member.user, request.POST or None)
+    if form.is_valid():
+        with refusal_as_message(request):
+            return redirect(hunts.create_hunt(member.project, **form.cleaned_data))
+    return _list_page(request, member, form)
+
+
+def _list_page(request: HttpRequest, member: Member, form: TargetForm) -> HttpResponse:
+    project = member.project
+    listed = project.hunts.annotate(found=Count("steps", filter=Q(steps__status=Status.CONFIRMED)))
+    shown = listed.all() if member.is_owner else listed.filter(state=Hunt.State.RUNNING)
+    return project_page(
+        request, member, "Hunts", "discovery/hunts.html", form=form, hunts=shown.order_by("-pk")
+    )
+
+
+@hunt_view(Role.OWNER)
+def overview(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
+    if hunt.state == Hunt.State.PREPARING:
+        if request.method == "POST":
+            hunts.request_preparation(hunt)
+            return redirect(hunt)
+        return hunt_page(request, member, hunt, "preparing.html")
+    if hunt.state == Hunt.State.DRAFT:
+        return _draft(request, member, hunt)
+    compared = results.by_variant(hunt)
+    return hunt_page(
+        request,
+        member,
+        hunt,
+        "overview.html",
+        totals=results.totals(hunt),
+        variants=compared,
+        winner=results.clear_winner(compared),
+        unscored=with_status(hunt, Status.UNSCORED).count(),
+        **_rules(hunt),
+    )
+
+
+def _draft(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
+    aim = AimForm(hunt, request.POST if "critical" in request.POST else None)
+    terms = TermsForm(hunt, request.POST if "budget" in request.POST else None)
+    with refusal_as_message(request):
+        if aim.is_valid():
+            hunts.aim(hunt, aim.cleaned_data["critical"], float(aim.cleaned_data["percent"] / 100))
+            return redirect(hunt)
+        if terms.is_valid():
+            hunts.start(hunt, *terms.terms())
+            return redirect(hunt)
+    sample = hunt.candidates.select_related("sentence__document").order_by("sentence__lot")[:SHOWN_CANDIDATES]
+    examples = [
+        (
+            markup.marked(case_of(hunt, one), None if one.rule == NO_RULE else hunt.rules[one.rule]),
+            one.confidence,
+        )
+        for one in sample[: 2 if hunt.columns else SHOWN_CANDIDATES]
+    ]
+    return hunt_page(
+        request, member, hunt, "draft.html", aim=aim, terms=terms, examples=examples, **_rules(hunt)
+    )
+
+
+def _rules(hunt: Hunt) -> dict[str, Any]:
+    return {"candidates": hunt.candidates.count(), "covered": sum(rule.coverage for rule in hunt.rules)}
+
+
+@require_POST
+@hunt_view(Role.OWNER)
+def end(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
+    with refusal_as_message(request):
+        if request.POST.get("action") == "delete":
+            hunts.delete_hunt(hunt)
+            messages.success(request, "The hunt has been deleted.")
+            return redirect("hunts", member.project.name)
+        if hunt.state == Hunt.State.RUNNING:
+            hunts.finish(hunt)
+    return redirect(hunt)

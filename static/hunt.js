@@ -1,0 +1,55 @@
+// Hunts: refusals shown beside the buttons, the state of the model's verdict, and the Findings keys.
+
+const NOT_SENT = "That was not saved. Your work is still here, so check your connection and try again.";
+const alertOf = (element) => element.closest("form")?.querySelector("[role=alert]");
+
+function showProblem({ detail: { elt, xhr } }) {
+  const alert = alertOf(elt);
+  if (!alert) return;
+  const isExplained = xhr.getResponseHeader("Content-Type")?.startsWith("text/plain");
+  alert.textContent = isExplained ? xhr.responseText : NOT_SENT;
+  alert.hidden = false;
+  if (!("live" in elt.dataset)) alert.scrollIntoView({ block: "nearest" });
+}
+
+document.addEventListener("htmx:responseError", showProblem);
+document.addEventListener("htmx:sendError", showProblem);
+
+// A verdict is about the text that was sent, so it fades as soon as that changes.
+document.addEventListener("input", ({ target }) => {
+  if (!target.closest("#task")) return;
+  alertOf(target).hidden = true;
+  if (target.closest("#editor")) document.getElementById("verdict")?.classList.add("stale");
+});
+document.addEventListener("htmx:afterSwap", ({ target }) => target.classList.remove("stale"));
+
+document.addEventListener("click", ({ target }) => {
+  if (!target.matches("[data-unfold]")) return;
+  target.nextElementSibling.hidden = false;
+  target.remove();
+});
+
+const claims = () => [...document.querySelectorAll(".claim")];
+let lastDecided = null;
+
+document.addEventListener("keydown", (event) => {
+  const all = claims();
+  if (!all.length || event.ctrlKey || event.metaKey || event.altKey) return;
+  if (event.target.matches("input, select, textarea")) return;
+  const key = event.key.toLowerCase();
+  const current = document.activeElement.closest(".claim");
+  const place = all.indexOf(current);
+  if (key === "j" || key === "k") {
+    all[key === "j" ? place + 1 : Math.max(place - 1, 0)]?.focus();
+  } else if (key === "u") {
+    const claim = [current, document.getElementById(lastDecided)].find((one) => one?.querySelector("[data-key=u]"));
+    claim?.focus();
+    claim?.querySelector("[data-key=u]").click();
+  } else if ((key === "c" || key === "d") && current && !event.repeat) {
+    lastDecided = current.id;
+    all[place + 1]?.focus();
+    current.querySelector(`[data-key=${key}]`)?.click();
+  }
+});
+
+claims()[0]?.focus({ preventScroll: true });
