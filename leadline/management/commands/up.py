@@ -11,6 +11,7 @@ from filelock import FileLock, Timeout
 from corpus.team import invite_first_owner
 from jobs.errors import Refusal
 from leadline.sample import create_sample
+from leadline.sample_hunt import create_sample_hunt
 from leadline.serving import reset_broker, web_server, workers
 
 
@@ -41,6 +42,7 @@ class Command(BaseCommand):
         with workers():
             if with_sample:
                 create_sample()
+                create_sample_hunt()
             host = "127.0.0.1" if settings.LISTEN_HOST == "0.0.0.0" else settings.LISTEN_HOST
             site = settings.PUBLIC_URL or f"http://{f'[{host}]' if ':' in host else host}:{port}"
             self.stdout.write(
