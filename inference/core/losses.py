@@ -25,18 +25,28 @@ def label_loss(
     return fit - smoothing * logits.log_softmax(dim=1).mean()
 
 
-def min_max_loss(task: Task, logits: Tensor, flags: np.ndarray, lengths: np.ndarray) -> Tensor:
-    """Push a sentence's lowest word score to background, and its highest to the flag (Schmaltz 2021).
+def sentence_loss(task: Task, logits: Tensor, flags: np.ndarray, lengths: np.ndarray) -> Tensor:
+    """Predict the flag from the mean word score.
 
-    Ours: a word's score is its log-odds of any non-background label, so that flags and word labels train
-    the same logits.
+    Training opens with this. The min-max loss teaches only the words that already stand out, so from a
+    random start it can miss a whole kind of word for good.
     """
-    is_background = torch.arange(task.n_labels) == task.background
-    scores = logits[:, ~is_background].logsumexp(dim=1) - logits[:, is_background].squeeze(1)
-    sizes = torch.from_numpy(lengths)
+    mean = torch.segment_reduce(_word_scores(task, logits), "mean", lengths=torch.from_numpy(lengths))
+    return softplus(torch.where(torch.from_numpy(flags.astype(bool)), -mean, mean)).mean()
+
+
+def min_max_loss(task: Task, logits: Tensor, flags: np.ndarray, lengths: np.ndarray) -> Tensor:
+    """Push a sentence's lowest word score to background, and its highest to the flag (Schmaltz 2021)."""
+    scores, sizes = _word_scores(task, logits), torch.from_numpy(lengths)
     highest = torch.segment_reduce(scores, "max", lengths=sizes)
     lowest = torch.segment_reduce(scores, "min", lengths=sizes)
     flagged = torch.from_numpy(flags.astype(bool))
     # The only word of a flagged sentence cannot also be background.
     has_background = ~flagged | (sizes > 1)
     return (softplus(torch.where(flagged, -highest, highest)) + softplus(lowest) * has_background).mean()
+
+
+def _word_scores(task: Task, logits: Tensor) -> Tensor:
+    """Ours: the log-odds of any non-background label, so that flags and labels train the same logits."""
+    is_background = torch.arange(task.n_labels) == task.background
+    return logits[:, ~is_background].logsumexp(dim=1) - logits[:, is_background].squeeze(1)

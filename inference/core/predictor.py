@@ -20,7 +20,7 @@ from inference.core.sets import VennAdmit
 from inference.core.support import Support, look_up
 from jobs.errors import Refusal
 
-FORMAT = 1
+FORMAT = 2
 CHUNK_CELLS = 2**19  # rows × labels scored at a time
 FITTED_CELLS = 2**24  # rows × labels that calibration may hold in memory
 FLAGGED_ROWS = 30_000  # ample for two weights

@@ -1,7 +1,7 @@
 """Venn-ADMIT sets (Schmaltz and Rasooly 2022): ADMIT sets, widened where their own record is poor."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,16 +14,28 @@ SIZE_EDGES = [2, 3, 5, 9]  # set sizes 1, 2, 3-4, 5-8 and more
 
 @dataclass(frozen=True)
 class VennAdmit:
-    farthest: np.ndarray  # the largest calibration distance
+    """Singletons are tightened before the Venn step and checked again after it.
+
+    The Venn step keeps or widens a whole category, so on loose singletons it would also lose the sure ones.
+    """
+
+    first_floors: np.ndarray  # [labels] the log-odds that a singleton must exceed
     categories: np.ndarray  # sorted keys of the categories that have κ rows
     category_extras: np.ndarray  # how many labels each of them must add
     pooled_extras: np.ndarray  # [set sizes, PARTITIONS] the same for every other row
-    floors: np.ndarray  # [labels] the log-odds that a singleton must exceed
+    last_floors: np.ndarray
+    farthest: np.ndarray  # the largest calibration distance
 
     @classmethod
     def fit(cls, admit: Admit, guesses: Guesses, truth: np.ndarray) -> "VennAdmit":
         n_labels = guesses.probabilities.shape[1]
-        sets, partition = admit.sets(guesses), admit.partition(guesses)
+
+        def floors_for(sets: np.ndarray) -> np.ndarray:
+            alone, groups = sets.sum(axis=1) == 1, label_groups(admit.pooled)
+            return fit_floors(guesses.log_odds()[alone], guesses.label[alone], truth[alone], groups)
+
+        first_floors = floors_for(admit.sets(guesses))
+        sets, partition = _tightened(admit.sets(guesses), guesses, first_floors), admit.partition(guesses)
         needed = _extras_needed(guesses, sets, truth)
 
         keys = _category_keys(guesses, sets, partition)
@@ -40,28 +52,36 @@ class VennAdmit:
                 pooled_extras[np.ix_(sizes, cells)] = _extras(sample, n_labels)
 
         farthest = np.array(guesses.distance.max(initial=0))
-        unfloored = cls(farthest, categories, category_extras, pooled_extras, np.full(n_labels, -np.inf))
-        alone = unfloored.sets(admit, guesses).sum(axis=1) == 1
-        groups = label_groups(admit.pooled)
-        floors = fit_floors(guesses.log_odds()[alone], guesses.label[alone], truth[alone], groups)
-        return cls(farthest, categories, category_extras, pooled_extras, floors)
+        unchecked = cls(first_floors, categories, category_extras, pooled_extras, first_floors, farthest)
+        return replace(unchecked, last_floors=floors_for(unchecked.sets(admit, guesses)))
 
     def sets(self, admit: Admit, guesses: Guesses) -> np.ndarray:
-        sets, partition = admit.sets(guesses), admit.partition(guesses)
-        size = sets.sum(axis=1)
-        extras = self.pooled_extras[np.digitize(size, SIZE_EDGES), partition]
+        sets, partition = (
+            _tightened(admit.sets(guesses), guesses, self.first_floors),
+            admit.partition(guesses),
+        )
+        extras = self.pooled_extras[np.digitize(sets.sum(axis=1), SIZE_EDGES), partition]
         keys = _category_keys(guesses, sets, partition)
         known = np.isin(keys, self.categories)
         extras[known] = self.category_extras[np.searchsorted(self.categories, keys[known])]
-        unsure = (size == 1) & (guesses.log_odds() <= self.floors[guesses.label])
-        extras[unsure] = extras[unsure].clip(min=1)
-
-        rows = np.flatnonzero(extras)
-        outside = np.where(sets[rows], -1, guesses.probabilities[rows])
-        last = sets.shape[1] - np.minimum(extras[rows], sets.shape[1])
-        sets[rows] |= outside >= np.sort(outside, axis=1)[np.arange(len(rows)), last][:, None]
+        sets = _tightened(_widened(sets, guesses, extras), guesses, self.last_floors)
         sets[guesses.distance > self.farthest] = True
         return sets
+
+
+def _tightened(sets: np.ndarray, guesses: Guesses, floors: np.ndarray) -> np.ndarray:
+    """Add the runner-up to each singleton that is not sure enough."""
+    unsure = (sets.sum(axis=1) == 1) & (guesses.log_odds() <= floors[guesses.label])
+    return _widened(sets, guesses, unsure.astype(np.int64))
+
+
+def _widened(sets: np.ndarray, guesses: Guesses, extras: np.ndarray) -> np.ndarray:
+    """Add to each set, in place, that many of the likeliest labels outside it."""
+    rows = np.flatnonzero(extras)
+    outside = np.where(sets[rows], -1, guesses.probabilities[rows])
+    last = sets.shape[1] - np.minimum(extras[rows], sets.shape[1])
+    sets[rows] |= outside >= np.sort(outside, axis=1)[np.arange(len(rows)), last][:, None]
+    return sets
 
 
 def _extras_needed(guesses: Guesses, sets: np.ndarray, truth: np.ndarray) -> np.ndarray:

@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from inference.core.data import Encoded, Flagged, Labelled, Progress, Task, no_progress
 from inference.core.layer import CONTEXT_WIDTH, Layer
-from inference.core.losses import label_loss, min_max_loss
+from inference.core.losses import label_loss, min_max_loss, sentence_loss
 from jobs.errors import Refusal
 
 
@@ -34,6 +34,7 @@ SCHEDULES = {
     ),
 }
 FLAG_EPOCHS = 3
+OPENING_SHARE = 0.2  # of the steps, before the min-max loss takes over
 WARM_SHARE = 0.4  # of the steps, when training continues from the last layer
 MOST_EPOCHS = 60  # a handful of sentences is learnt long before `least_steps`
 MOST_STEPS = 30_000
@@ -89,7 +90,8 @@ def train_layer(
             encoded = flagged.encoded.take(chosen)
             # A word that saw its surroundings could repeat the sentence's flag without being its cause.
             logits = layer(encoded, dropout, alone=True)[1]
-            loss += min_max_loss(task, logits, flagged.flags[chosen], encoded.lengths)
+            flag_loss = sentence_loss if step < OPENING_SHARE * steps else min_max_loss
+            loss += flag_loss(task, logits, flagged.flags[chosen], encoded.lengths)
         # Up over the first tenth of the steps, then down to nothing.
         optimiser.param_groups[0]["lr"] = schedule.rate * min(10 * (step + 1) / steps, 1 - step / steps)
         loss.backward()
