@@ -10,7 +10,10 @@ from itertools import product
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+from django.conf import settings
+
 from benchmarks.harness import parser, print_header, print_row, start_installation
+from benchmarks.many_labels import write_many_labels
 
 if TYPE_CHECKING:
     from corpus.models import Project
@@ -28,6 +31,7 @@ DATASETS = {
     "ud-ewt": Dataset(["ud-ewt/dev.conllu"]),
     "fce": Dataset(["fce/train.tsv", "fce/dev.tsv"]),
     "fce-dev": Dataset(["fce/dev.tsv"]),
+    "150-labels": Dataset([]),
     "merlin-it": Dataset(["merlin-it/train.tsv", "merlin-it/dev.tsv"], "FacebookAI/xlm-roberta-base"),
 }
 COLUMNS = [
@@ -42,7 +46,7 @@ COLUMNS = [
     "Audit",
     "Again",
 ]
-COLUMNS += ["Audits", "Certified", "Against gold", "CPU seconds"]
+COLUMNS += ["Audits", "Certified", "Against gold", "Mean set", "CPU seconds"]
 
 
 def quality(project: "Project", paths: list[Path]) -> str:
@@ -71,12 +75,15 @@ def quality(project: "Project", paths: list[Path]) -> str:
 def run(folder: Path, name: str, strategy: str, seed: int, slip_rate: float, verbose: bool) -> list[object]:
     from corpus.importing import ImportOptions, import_files
     from corpus.models import Project
+    from inference.models import current_model
+    from inference.scores import scores_of
     from jobs.progress import silent
     from labeling.changes import set_promise
     from labeling.simulation import read_gold, simulate
 
     dataset, started = DATASETS[name], time.process_time()
     paths = [folder / file for file in dataset.files]
+    paths = paths or [write_many_labels(folder, settings.LEADLINE_HOME / "many-labels.csv")]
     project = Project(name=f"{name} {strategy} {seed}", seed=seed)
     options = ImportOptions(encoder=dataset.encoder, unlabeled=True)
     import_files(project, [(path, path.name) for path in paths], options)
@@ -94,6 +101,7 @@ def run(folder: Path, name: str, strategy: str, seed: int, slip_rate: float, ver
         project.audits.count(),
         "yes" if status["certified"] else "no",
         quality(project, paths),
+        f"{scores.sets().sum(axis=1).mean():.1f}" if (scores := scores_of(current_model(project))) else "",
         round(time.process_time() - started),
     ]
 

@@ -10,6 +10,7 @@ from inference.models import Model, current_model
 from inference.predicting import deciding_indices
 from inference.scores import scores_of
 from jobs.progress import Progress
+from jobs.queue import runs_inline
 from labeling import certifying
 from labeling.freezing import accept
 from labeling.models import Audit, Phase, Purpose, Round, last_answer_id, latest_audit, latest_round
@@ -37,7 +38,8 @@ def advance(project_id: int, progress: Progress) -> None:
     Planner(plan).publish()
     if plan.phase == Phase.DONE:
         certifying.issue_if_due(project, progress)
-    elif plan.pk and plan.model and project.task == Task.DOCUMENTS:
+    # A simulation runs inline, and has no screen to mark words on.
+    elif plan.pk and plan.model and project.task == Task.DOCUMENTS and not runs_inline():
         _mark_deciding_words(plan.model, plan.size)
 
 

@@ -6,7 +6,9 @@ from django.core.management import CommandError
 from inference.models import current_model
 from jobs import running
 from jobs.models import Job
+from jobs.progress import silent
 from jobs.queue import inline
+from labeling.advancing import advance
 from labeling.items import Items
 from labeling.pacing import keep_moving
 from labeling.queue import lease
@@ -81,6 +83,15 @@ def test_predictions_stay_out_of_the_export_and_calibration_is_blind(make_projec
     assert (
         current_model(project).support == project.sentences.filter(origin="imported", held_out=False).count()
     )
+
+
+def test_a_queued_document_shows_the_words_that_decided(make_project, owner):
+    make_project(topic_rows(60))
+    project = make_project(["and then there was the soup"])
+    project.sentences.filter(origin="").update(held_out=False)
+    advance(project.pk, silent)
+    item = Items(project).queued(lease(project, owner)[0])
+    assert "soup" in [item["words"][index] for index in item["deciding"]]
 
 
 def test_a_failed_refit_shows_its_cause_and_leaves_the_last_model_in_use(
