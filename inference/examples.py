@@ -12,6 +12,7 @@ from corpus.models import Origin, Project
 from corpus.scheme import Scheme
 from inference.core.data import Encoded, Flagged, Labelled, Sentence, Task, starts_of
 from inference.core.defaults import DEFAULT_ENCODERS
+from inference.tuned_encoders import own_cache, tuned_encoder
 from jobs.progress import Progress
 
 
@@ -24,10 +25,16 @@ class Examples:
     calibration: Labelled
     flagged: Flagged | None
     matched: Labelled  # what predictions are matched against: the support and the project's support examples
+    encoder: str
+
+
+def base_encoder_of(project: Project) -> str:
+    return project.encoder or DEFAULT_ENCODERS[project.task]
 
 
 def encoder_of(project: Project) -> str:
-    return project.encoder or DEFAULT_ENCODERS[project.task]
+    base = base_encoder_of(project)
+    return tuned_encoder(project, base) or base
 
 
 def vector_cache() -> Path:
@@ -39,18 +46,18 @@ def is_trusted(sentence: Any) -> bool:
     return sentence.origin in (Origin.HUMAN, Origin.IMPORTED) and Origin.MODEL not in (sentence.sources or [])
 
 
-def gather(project: Project, progress: Progress) -> Examples:
+def gather(project: Project, progress: Progress, encoder: str | None = None) -> Examples:
     from inference.core.vectors import encode  # brings torch, which the web process must not load
 
     fields = ("id", "text", "offsets", "labels", "origin", "sources", "flagged", "held_out")
     rows = list(project.sentences.filter(size__gt=0).order_by("pk").values_list(*fields, named=True))
-    scheme = Scheme(project)
+    scheme, encoder = Scheme(project), encoder or encoder_of(project)
     everything = encode(
-        encoder_of(project),
+        encoder,
         project.task,
         [Sentence(row.text, row.offsets) for row in rows],
         np.array([row.id for row in rows], dtype=np.int64),
-        vector_cache(),
+        own_cache(project, encoder) or vector_cache(),
         partial(progress, "Reading the text"),
     )
     classes = {code: index for index, code in enumerate(scheme.codes)}
@@ -72,7 +79,7 @@ def gather(project: Project, progress: Progress) -> Examples:
     continues = tuple(classes[code - 1] if code % 2 else -1 for code in scheme.codes)
     background = None if scheme.background_code is None else classes[scheme.background_code]
     people = labelled(support)
-    matched = _with_support_examples(project, scheme, people)
+    matched = _with_support_examples(project, scheme, people, encoder)
     return Examples(
         Task(project.task, len(classes), background, continues if project.spans else ()),
         scheme.codes,
@@ -82,10 +89,11 @@ def gather(project: Project, progress: Progress) -> Examples:
         labelled(held_out),
         Flagged(everything.take(flagged), flags) if flagged else None,
         matched,
+        encoder,
     )
 
 
-def _with_support_examples(project: Project, scheme: Scheme, support: Labelled) -> Labelled:
+def _with_support_examples(project: Project, scheme: Scheme, support: Labelled, encoder: str) -> Labelled:
     from inference.core.vectors import encode
 
     classes = {code: index for index, code in enumerate(scheme.codes)}
@@ -93,7 +101,8 @@ def _with_support_examples(project: Project, scheme: Scheme, support: Labelled) 
     if not rows:
         return support
     sentences = [Sentence(row.text, row.offsets) for row in rows]
-    extra = encode(encoder_of(project), project.task, sentences, np.full(len(rows), -1), vector_cache())
+    cache = own_cache(project, encoder) or vector_cache()
+    extra = encode(encoder, project.task, sentences, np.full(len(rows), -1), cache)
     labels = [classes[scheme.current(code) or 0] for row in rows for code in row.labels]
     encoded = Encoded(
         np.concatenate([support.encoded.vectors, extra.vectors]),

@@ -16,7 +16,8 @@ from inference.core.training import train_layer
 from inference.examples import Examples, encoder_of, gather
 from inference.models import Model, current_model
 from inference.scores import Scores
-from jobs.errors import Refusal
+from inference.tuned_encoders import remove_retired_encoders
+from jobs.errors import Conflict, Refusal
 from jobs.progress import Progress, silent
 
 ROWS_AT_ONCE = 50_000
@@ -26,14 +27,14 @@ MODELS_KEPT = 2
 GROWTH_WORTH_TRAINING = 1.02
 
 
-def fit(project: Project, progress: Progress = silent) -> Model:
-    """Train from scratch, calibrate, score every sentence and publish."""
-    examples = gather(project, progress)
+def fit(project: Project, progress: Progress = silent, tuned: str | None = None) -> Model:
+    """Train from scratch, calibrate, score every sentence and publish. `tuned` is a newly tuned encoder."""
+    examples = gather(project, progress, tuned)
     if not can_learn(examples):
         raise Refusal(
             f"{project.name} needs labelled examples, and at least two labels, before it can be fitted."
         )
-    return _make(project, examples, None, train=True, progress=progress)
+    return _make(project, examples, None, train=True, progress=progress, newly_tuned=bool(tuned))
 
 
 def refresh(
@@ -41,7 +42,7 @@ def refresh(
 ) -> Model:
     """Bring the last model up to date. Unless told, it trains only when there is enough that is new."""
     last = current_model(project)
-    layer = _reusable_layer(last, project, examples) if last else None
+    layer = _reusable_layer(last, examples) if last else None
     if train is None:
         train = last is None or len(examples.support.encoded.ids) >= GROWTH_WORTH_TRAINING * max(
             1, last.trained_on
@@ -75,8 +76,8 @@ def score(predictor: Predictor, codes: list[int], encoded: Encoded, progress: Pr
     return Scores(np.array(codes), encoded.ids, encoded.starts, *columns)
 
 
-def _reusable_layer(last: Model, project: Project, examples: Examples) -> Layer | None:
-    if last.codes != examples.codes or last.encoder != encoder_of(project):
+def _reusable_layer(last: Model, examples: Examples) -> Layer | None:
+    if last.codes != examples.codes or last.encoder != examples.encoder:
         return None
     try:
         return load_predictor(last).layer
@@ -85,7 +86,12 @@ def _reusable_layer(last: Model, project: Project, examples: Examples) -> Layer 
 
 
 def _make(
-    project: Project, examples: Examples, layer: Layer | None, train: bool, progress: Progress
+    project: Project,
+    examples: Examples,
+    layer: Layer | None,
+    train: bool,
+    progress: Progress,
+    newly_tuned: bool = False,
 ) -> Model:
     task, support, flagged = examples.task, examples.support, examples.flagged
     rng = np.random.default_rng([project.seed, len(support.labels)])
@@ -96,7 +102,7 @@ def _make(
     scores = score(predictor, examples.codes, examples.everything, progress)
     model = Model(
         project=project,
-        encoder=encoder_of(project),
+        encoder=examples.encoder,
         codes=examples.codes,
         was_trained=train,
         support=len(support.encoded.ids),
@@ -106,7 +112,7 @@ def _make(
     try:
         scores.save(model.folder / "scores")
         predictor.save(model.folder)
-        _publish(model)
+        _publish(model, newly_tuned)
     except BaseException:
         shutil.rmtree(model.folder, ignore_errors=True)
         raise
@@ -115,7 +121,9 @@ def _make(
 
 
 @transaction.atomic
-def _publish(model: Model) -> None:
+def _publish(model: Model, newly_tuned: bool) -> None:
+    if not newly_tuned and model.encoder != encoder_of(model.project):
+        raise Conflict(f"{model.project} was fine-tuned during this refit, and keeps the fine-tuned model.")
     last = current_model(model.project)
     model.version = last.version + 1 if last else 1
     model.trained_on = last.trained_on if last and not model.was_trained else model.support
@@ -126,3 +134,4 @@ def _remove_old_files(project: Project) -> None:
     for model in project.models.filter(has_files=True).order_by("-version")[MODELS_KEPT:]:
         if Model.objects.filter(pk=model.pk, is_pinned=False).update(has_files=False):
             shutil.rmtree(model.folder, ignore_errors=True)
+    remove_retired_encoders(project)

@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from corpus.models import Project
+from inference.core.finetuning_files import base_of
 
 
 class Model(models.Model):
@@ -33,6 +34,20 @@ class Model(models.Model):
     @property
     def folder(self) -> Path:
         return self.project.folder / "models" / self.folder_name.hex
+
+    @property
+    def tuned_folder(self) -> Path:
+        """Where its encoder is if this project fine-tuned it, even after the installation has moved."""
+        return self.project.folder / "encoders" / Path(self.encoder).name
+
+    @property
+    def tuned_from(self) -> str | None:
+        """None if it was not fine-tuned, or its encoder's files are gone."""
+        return base_of(self.tuned_folder)
+
+    @property
+    def encoder_title(self) -> str:
+        return f"{base}, fine-tuned" if (base := self.tuned_from) else self.encoder
 
 
 class SupportExample(models.Model):

@@ -19,6 +19,7 @@ from inference.core.data import Progress, Sentence, Task, no_progress
 from inference.core.encoder import _quiet, load_encoder
 from inference.core.finetuning_batches import Batch, Passage, collate, passages_of, shuffled_batches
 from inference.core.finetuning_checkpoint import restore_checkpoint, save_checkpoint
+from inference.core.finetuning_files import record_base, workshop_of
 from inference.core.hardware import best_device, fast_dtype
 from inference.core.hidden_states import hidden_states
 from inference.core.vectors import _encoder_key
@@ -29,10 +30,12 @@ CHECKPOINT_SECONDS = 120
 
 @dataclass(frozen=True)
 class Schedule:
-    batch_tokens: int = 512
     epochs: int = 2
-    least_steps: int = 300  # a small support gets more epochs,
-    most_epochs: int = 8  # but no more than these
+    batch_tokens: int = 1024
+    # A small support gets smaller batches and then more epochs, within limits, to reach this many steps.
+    least_steps: int = 300
+    least_batch_tokens: int = 256
+    most_epochs: int = 8
     rate: float = 4e-4  # divided by the number of layers tuned, because their changes add up
     head_rate: float = 1e-3
     decay: float = 0.01
@@ -72,12 +75,9 @@ def tune(lesson: Lesson, folder: Path, progress: Progress = no_progress) -> None
         raise Refusal(f"The GPU has too little free memory to fine-tune {lesson.base}.") from error
     shutil.rmtree(workshop / "encoder", ignore_errors=True)
     student.save(workshop / "encoder")
+    record_base(workshop / "encoder", lesson.base)
     (workshop / "encoder").rename(folder)
     shutil.rmtree(workshop, ignore_errors=True)
-
-
-def workshop_of(folder: Path) -> Path:
-    return folder.with_name(f"{folder.name}.unfinished")
 
 
 def plan_batches(lesson: Lesson) -> list[list[Passage]]:
@@ -88,10 +88,12 @@ def plan_batches(lesson: Lesson) -> list[list[Passage]]:
         for sentence, labels in zip(lesson.sentences, lesson.labels, strict=True)
         for passage in passages_of(encoder, lesson.task.kind, sentence, labels)
     ]
-    batches = shuffled_batches(passages, schedule.batch_tokens, rng)
+    spread = schedule.epochs * sum(len(passage.window.ids) for passage in passages) // schedule.least_steps
+    tokens = max(schedule.least_batch_tokens, min(spread, schedule.batch_tokens))
+    batches = shuffled_batches(passages, tokens, rng)
     epochs = max(schedule.epochs, min(math.ceil(schedule.least_steps / len(batches)), schedule.most_epochs))
     for _ in range(epochs - 1):
-        batches += shuffled_batches(passages, schedule.batch_tokens, rng)
+        batches += shuffled_batches(passages, tokens, rng)
     return batches
 
 
@@ -103,7 +105,7 @@ class Student:
 
     def __init__(self, lesson: Lesson) -> None:
         reader, schedule = load_encoder(lesson.base), lesson.schedule
-        self.layers, self.padding = reader.layers[lesson.task.kind], reader.padding
+        self.depth, self.padding = reader.layers[lesson.task.kind][-1], reader.padding
         self.device = best_device()
         # The reader's own weights are shared with predictions, and may have been rounded to bfloat16.
         options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
@@ -118,6 +120,10 @@ class Student:
         self.model.to(self.device).eval()
         # Most of a small encoder's weights are embeddings, and few of them occur in any one batch.
         getattr(self.model, "embeddings", self.model.get_input_embeddings()).requires_grad_(False)
+        # The lowest quarter of the layers says which word this is, whatever the task.
+        lowest = getattr(getattr(self.model, "encoder", None), "layer", [])[: self.depth // 4]
+        for block in lowest:
+            block.requires_grad_(False)
 
         # A head of zeros sends the encoder no gradient until it has learnt something itself.
         self.head = nn.Linear(self.model.config.hidden_size, lesson.task.n_labels, device=self.device)
@@ -125,7 +131,7 @@ class Student:
         nn.init.zeros_(self.head.bias)
         tuned = [weight for weight in self.model.parameters() if weight.requires_grad]
         self.weights = [*tuned, *self.head.parameters()]
-        self.rates = (schedule.rate / self.layers[-1], schedule.head_rate)
+        self.rates = (schedule.rate / (self.depth - len(lowest)), schedule.head_rate)
         self.optimiser = torch.optim.AdamW(
             [{"params": tuned}, {"params": self.head.parameters()}],
             betas=(0.9, 0.98),
@@ -137,7 +143,7 @@ class Student:
         fast = fast_dtype(self.device.type) == torch.bfloat16
         with torch.autocast(self.device.type, torch.bfloat16, enabled=fast):
             inputs = {"input_ids": batch.ids, "attention_mask": batch.mask}
-            tokens = hidden_states(self.model, inputs, self.layers[-1:])[0]
+            tokens = hidden_states(self.model, inputs, [self.depth])[0]
         rows = functional.embedding_bag(batch.members, tokens.flatten(0, 1).float(), batch.starts)
         return self.head(functional.layer_norm(rows, rows.shape[1:]))
 

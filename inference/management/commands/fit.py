@@ -1,7 +1,10 @@
 from argparse import ArgumentParser
 from typing import Any
 
+from corpus.models import Project
 from corpus.projects import find_project
+from inference.models import Model
+from inference.tuning import finetune
 from jobs.commands import LeadlineCommand
 
 
@@ -10,13 +13,24 @@ class Command(LeadlineCommand):
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project")
+        parser.add_argument(
+            "--finetune", action="store_true", help="fine-tune the encoder first; Ctrl-C keeps the work done"
+        )
 
     def handle(self, *args: Any, **given: Any) -> None:
         project = find_project(given["project"])
         from inference.fitting import fit  # torch takes seconds to load, so refusals come first
 
-        model = fit(project, self.progress)
+        model = self.finetune(project) if given["finetune"] else fit(project, self.progress)
         self.stdout.write(
-            f"Fitted {model} with {model.encoder}: {model.support:,} labelled {project.unit}s as support "
-            f"and {model.calibration:,} for calibration."
+            f"Fitted {model} with {model.encoder_title}: {model.support:,} labelled {project.unit}s "
+            f"as support and {model.calibration:,} for calibration."
         )
+
+    def finetune(self, project: Project) -> Model:
+        try:
+            return project.models.get(version=finetune(project.pk, self.progress))
+        except KeyboardInterrupt:
+            self.progress.close()
+            self.note("Stopped. Run the same command on the same labels to go on from the last checkpoint.")
+            raise

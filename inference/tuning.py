@@ -1,0 +1,95 @@
+"""The job that fine-tunes a project's encoder and publishes a model on it."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from filelock import FileLock, Timeout
+
+from corpus.models import Project
+from corpus.scheme import Scheme
+from inference.core.data import Sentence, Task
+from inference.core.finetuning_files import workshop_of
+from inference.examples import base_encoder_of, is_trusted
+from inference.tuned_encoders import encoders_folder, names_in_use
+from jobs.errors import Conflict, Refusal
+from jobs.progress import Progress
+
+if TYPE_CHECKING:
+    from inference.core.finetuning import Lesson
+
+
+def finetune(project_id: int, progress: Progress) -> int:
+    """Returns the new model's version. After a stop at any stage, the same labels take up the work again."""
+    project = Project.objects.get(pk=project_id)
+    with _alone(project):
+        lesson = lesson_of(project)
+        from inference.core.finetuning import tune  # torch takes seconds to load, so refusals come first
+        from inference.fitting import fit
+
+        folder = encoders_folder(project) / f"tuned-{lesson.fingerprint()}"
+        _remove_abandoned(project, keep=folder)
+        if not folder.exists():
+            tune(lesson, folder, partial(progress, "Fine-tuning the encoder"))
+        project.refresh_from_db()
+        if base_encoder_of(project) != lesson.base:
+            raise Conflict(f"The encoder of {project.name} was changed during fine-tuning. Fine-tune again.")
+        model = fit(project, progress, str(folder))
+    # With everything decided there is nothing to plan, and a revision would outdate the certificate.
+    if project.sentences.filter(origin="").exists():
+        project.revise()
+    return model.version
+
+
+def lesson_of(project: Project) -> "Lesson":
+    scheme = Scheme(project)
+    classes = {code: index for index, code in enumerate(scheme.codes)}
+    fields = ("text", "offsets", "labels", "origin", "sources", "held_out")
+    labelled = project.sentences.filter(size__gt=0).exclude(origin="").order_by("pk")
+    rows = labelled.values_list(*fields, named=True)
+    known = [row for row in rows if is_trusted(row) and classes.keys() >= set(row.labels)]
+    support = [row for row in known if not row.held_out]
+    if len({code for row in support for code in row.labels}) < 2:
+        raise Refusal(
+            f"{project.name} needs labelled {project.task}, with at least two different labels, "
+            "before it can be fine-tuned."
+        )
+    if len(support) == len(known):
+        raise Refusal(
+            f"None of the calibration sample of {project.name} is labelled, and a fine-tuned model is "
+            f"overconfident without it. Label or import more {project.unit}s first."
+        )
+    from inference.core.finetuning import Lesson
+
+    return Lesson(
+        base_encoder_of(project),
+        Task(project.task, len(classes), None),
+        [Sentence(row.text, row.offsets) for row in support],
+        [[classes[code] for code in row.labels] for row in support],
+        project.seed,
+    )
+
+
+@contextmanager
+def _alone(project: Project) -> Iterator[None]:
+    """A command has no job row to claim. The system frees this lock even if its holder is killed."""
+    lock = FileLock(project.folder / "finetune.lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise Conflict(f"{project.name} is being fine-tuned already.") from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def _remove_abandoned(project: Project, keep: Path) -> None:
+    """What stopped fine-tunes left behind, for labels that have changed since."""
+    wanted = names_in_use(project) | {keep.name, workshop_of(keep).name}
+    for folder in encoders_folder(project).glob("tuned-*"):
+        if folder.name not in wanted:
+            shutil.rmtree(folder, ignore_errors=True)
