@@ -33,7 +33,9 @@ def line_chart(
     series: Mapping[str, Points],
     x_text: Callable[[float], str] = count,
     y_text: Callable[[float], str] = count,
+    marked: bool = False,
 ) -> dict[str, Any]:
+    """`marked` puts a dot on every point of the first series."""
     everything = [point for points in series.values() for point in points]
     xs = ticks(max((x for x, _ in everything), default=1), x_text is count)
     ys = ticks(max((y for _, y in everything), default=1), y_text is count)
@@ -45,7 +47,7 @@ def line_chart(
         for name, points in series.items()
     ]
     x_ticks = [(_scale(x, xs[-1], LEFT, RIGHT), x_text(x)) for x in xs]
-    return _frame(title, x_title, x_ticks, ys, y_text) | {"lines": lines}
+    return _frame(title, x_title, x_ticks, ys, y_text) | {"lines": lines, "marked": marked}
 
 
 def bar_chart(

@@ -108,6 +108,7 @@ class ImportForm(forms.Form):
             spans=kind == SPANS if kind else None,
             background=given.get("background") or None,
             encoder=given.get("encoder") or None,
+            labels=given.get("labels", ()),
             unlabeled=given.get("use") == "drop",
             document_labels_only=given.get("use") == "flags",
         )

@@ -15,7 +15,7 @@ from corpus.scheme import Scheme, fold
 from corpus.splitting import Splitter
 from corpus.survey import Survey, are_spans, survey_file, usual_background
 from corpus.tags import split_tag
-from jobs.errors import Cancelled, Refusal
+from jobs.errors import Cancelled, Conflict, Refusal
 from jobs.progress import Progress, silent
 
 # Each batch is one short transaction, so that annotators can save in between.
@@ -31,6 +31,7 @@ class ImportOptions:
     spans: bool | None = None  # decides only when the files have no word labels
     background: str | None = None
     encoder: str | None = None
+    labels: Sequence[str] = ()  # to add, besides the files' own
     unlabeled: bool = False
     document_labels_only: bool = False
 
@@ -97,7 +98,7 @@ def prepare_project(project: Project, surveys: list[Survey], options: ImportOpti
         raise Refusal(" ".join(error.messages)) from None
     project.save(update_fields=["spans", "encoder"] if project.pk else None)
     names = [split_tag(tag)[1] if project.spans else tag for tag in tags.values()]
-    add_labels(project, names, background)
+    add_labels(project, [*names, *options.labels], background)
 
 
 def _settle_task(project: Project, surveys: list[Survey], options: ImportOptions) -> None:
@@ -133,7 +134,7 @@ def _sentences_in(survey: Survey, project: Project) -> int:
 
 def _store(file: SourceFile, survey: Survey, splitter: Splitter, progress: Progress) -> int:
     """Store a file's records. An import that was killed goes on from where it stopped."""
-    before = stored = file.documents.count()
+    before = stored = file.stored
     elsewhere = file.project.documents.count() - stored
     records = islice(survey.reading.records(), stored, None)
     try:
@@ -148,23 +149,32 @@ def _store(file: SourceFile, survey: Survey, splitter: Splitter, progress: Progr
                     break
             if not batch:
                 raise Refusal(f"{file.name} changed while it was being imported.")
-            _store_batch(file, batch, elsewhere + stored + 1)
+            _store_batch(file, batch, stored, elsewhere + stored + 1)
             stored += len(batch)
+    except Conflict:
+        raise
     except (Cancelled, Refusal, KeyboardInterrupt):
         if not file.documents.filter(sentences__origin=Origin.HUMAN).exists():
             file.delete()
+            file.project.revise()
         raise
     with transaction.atomic():
         file.is_complete, file.notes = True, survey.reading.notes
         if survey.reading.is_table:
             file.columns = list(file.documents.earliest("pk").meta)
-        file.save()
+        file.save(update_fields=["is_complete", "notes", "columns"])
         file.project.revise()
     return stored - before
 
 
 @transaction.atomic
-def _store_batch(file: SourceFile, batch: list[tuple[Document, list[Sentence]]], first_number: int) -> None:
+def _store_batch(
+    file: SourceFile, batch: list[tuple[Document, list[Sentence]]], stored: int, first_number: int
+) -> None:
+    if not SourceFile.objects.filter(pk=file.pk, stored=stored).update(stored=stored + len(batch)):
+        raise Conflict(f"{file.name} is already being imported.")
+    if not stored:
+        file.project.revise()
     documents = [document for document, _ in batch]
     for number, document in enumerate(documents, first_number):
         document.key = document.key or str(number)

@@ -40,7 +40,7 @@ def add_labels(project: Project, names: Iterable[str], background: str | None = 
     if len(scheme.labels) + len(new) > settings.MAX_LABELS:
         raise Refusal(f"A project can have at most {settings.MAX_LABELS:,} labels.")
     if new:
-        project.revise(labels=True)
+        project.revise()
     return Label.objects.bulk_create(new.values())
 
 
@@ -48,6 +48,7 @@ def add_labels(project: Project, names: Iterable[str], background: str | None = 
 def rename_labels(project: Project, changes: Mapping[int, tuple[str, str]]) -> None:
     """Give labels, by number, a new name and key. The work done with them is kept."""
     labels = Scheme(project).labels
+    old_names = [label.name for label in labels]
     for label in labels:
         name, key = changes.get(label.number, (label.name, label.key))
         label.name, label.key = check_name(name), key.strip().lower()
@@ -64,7 +65,8 @@ def rename_labels(project: Project, changes: Mapping[int, tuple[str, str]]) -> N
         names.add(fold(label.name))
         keys.add(label.key)
     Label.objects.bulk_update(labels, ["name", "key"])
-    project.revise(labels=True)
+    if old_names != [label.name for label in labels]:
+        project.revise()
 
 
 @transaction.atomic
@@ -87,7 +89,7 @@ def remove_label(project: Project, label: Label, into: Label | None) -> None:
             row.filter(sources__isnull=True).update(sources=[sentence.origin] * len(codes))
             row.update(origin="", needs_person=True)
         row.update(labels=codes)
-    project.revise(labels=True)
+    project.revise()
 
 
 def withdraw_model_labels(project: Project) -> None:

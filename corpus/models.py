@@ -42,7 +42,7 @@ class Project(models.Model):
     seed = models.BigIntegerField(default=0)
     is_sample = models.BooleanField(default=False)
     revision = models.PositiveIntegerField(default=0, help_text="Grows when the work needs planning again.")
-    labels_version = models.PositiveIntegerField(default=0)
+    revised_at = models.DateTimeField(default=timezone.now)
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -65,11 +65,10 @@ class Project(models.Model):
         """What people label at one go."""
         return "sentence" if self.task == Task.WORDS else "document"
 
-    def revise(self, *, labels: bool = False) -> None:
-        Project.objects.filter(pk=self.pk).update(
-            revision=F("revision") + 1, labels_version=F("labels_version") + int(labels)
-        )
-        self.refresh_from_db(fields=["revision", "labels_version"])
+    def revise(self) -> None:
+        """The export or the terms of the work have changed, so plans and certificates are out of date."""
+        Project.objects.filter(pk=self.pk).update(revision=F("revision") + 1, revised_at=timezone.now())
+        self.refresh_from_db(fields=["revision", "revised_at"])
 
 
 class Member(models.Model):
@@ -132,6 +131,7 @@ class SourceFile(models.Model):
     project = models.ForeignKey(Project, models.CASCADE, related_name="files")
     name = models.CharField(max_length=255)
     digest = models.CharField(max_length=64)
+    stored = models.PositiveIntegerField(default=0, help_text="Documents so far.")
     is_complete = models.BooleanField(default=False)
     columns = models.JSONField(default=list, blank=True, help_text="Set when the rows are a table, not text.")
     notes = models.JSONField(default=list, blank=True)

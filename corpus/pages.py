@@ -19,6 +19,7 @@ TABS = [
     ("Home", "home", False),
     ("Annotate", "annotate", False),
     ("Browse", "browse", False),
+    ("Model", "model", True),
     ("Hunts", "hunts", False),
     ("Export", "export", True),
     ("Settings", "labels", True),

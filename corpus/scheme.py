@@ -3,6 +3,7 @@
 A code is twice the label's number, plus one when the word continues a span.
 """
 
+import zlib
 from collections.abc import Iterable, Sequence
 
 from corpus.models import Label, Project
@@ -26,6 +27,11 @@ class Scheme:
         self.background = next((label for label in self.labels if label.is_background), None)
         self.background_code = 2 * self.background.number if self.background else None
         self.codes = [code for label in self.labels for code in self.codes_of(label)]
+
+    @property
+    def version(self) -> int:
+        """Changes with any label's name or key, so that an open page can tell that its list is stale."""
+        return zlib.crc32(repr([(label.name, label.key) for label in self.labels]).encode())
 
     def codes_of(self, label: Label) -> list[int]:
         return [2 * label.number + inside for inside in range(2 if self.is_span(label) else 1)]

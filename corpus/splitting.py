@@ -1,7 +1,8 @@
 """Turning a file's record into a document and its sentences."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
+from itertools import pairwise
 
 from corpus.formats import Record
 from corpus.models import Document, Origin, Project, Sentence, SourceFile, Task
@@ -17,10 +18,13 @@ CALIBRATION_SHARE = 0.1
 SMALL_FILE_SHARE = 0.25
 
 
-def pieces(text: str, offsets: Offsets, whole: bool = False) -> Iterator[tuple[slice, str, Offsets]]:
-    """Each sentence's words, text and offsets in that text. The texts add up to the document's."""
-    ranges = [(0, len(offsets))] if whole or not offsets else split_sentences(text, offsets)
-    for first, last in ranges:
+def pieces(text: str, offsets: Offsets, joined: Container[int] = ()) -> Iterator[tuple[slice, str, Offsets]]:
+    """Each sentence's words, text and offsets in that text. The texts add up to the document's.
+
+    No sentence starts at a word in `joined`.
+    """
+    cuts = [first for first, _ in split_sentences(text, offsets) if first and first not in joined]
+    for first, last in pairwise([0, *cuts, len(offsets)]):
         start = offsets[first][0] if first else 0
         end = offsets[last][0] if last < len(offsets) else len(text)
         yield slice(first, last), text[start:end], [(a - start, b - start) for a, b in offsets[first:last]]
@@ -63,8 +67,10 @@ class Splitter:
             known = {code for code in codes or self._codes([record.label]) if code is not None}
             flagged = known != {self.scheme.background_code} if known else flagged
             codes = []
-        # A flag speaks of the whole document, so a flagged document stays in one piece.
-        for words, text, offsets in pieces(record.text, offsets_of(record), whole=flagged is not None):
+        # A span stays in one piece. So does a flagged document, because the flag speaks of all of it.
+        in_spans = {index for index, code in enumerate(codes) if code and code % 2}
+        joined = in_spans if flagged is None else range(len(record.text))
+        for words, text, offsets in pieces(record.text, offsets_of(record), joined):
             sentence = Sentence(text=text, offsets=offsets, size=len(offsets), flagged=flagged)
             self._set_labels(sentence, codes[words], (record.sources or [])[words])
             yield sentence

@@ -57,4 +57,7 @@ def remove_member(member: Member, by: User) -> None:
     """Their answers stay."""
     if member.user == by:
         raise Refusal("You cannot remove yourself. Ask another owner to.")
+    if member.is_owner:
+        # They may have kept a link, which would let them back in.
+        member.project.invitations.all().delete()
     member.delete()

@@ -85,6 +85,6 @@ def project_predictions(project: Project, scores: Scores) -> Iterator[dict[str, 
     scheme = Scheme(project)
     for record, sentence_ids in documents(project):
         runs = [scores.rows(sentence_id) for sentence_id in sentence_ids]
-        if None not in runs:
+        if None not in runs or record.offsets == []:
             rows = [row for run in runs for row in run or ()]
             yield prediction_line(project.task, record, guesses(scores, rows, scheme))

@@ -12,6 +12,7 @@ from inference.scores import scores_of
 from jobs.progress import Progress
 from jobs.queue import runs_inline
 from labeling import certifying
+from labeling.auditing import withdraw_if_labels_changed
 from labeling.freezing import accept
 from labeling.models import Audit, Phase, Purpose, Round, last_answer_id, latest_audit, latest_round
 from labeling.planning import Planner
@@ -22,6 +23,7 @@ EXPLAINED_CHARACTERS = 20_000
 
 def advance(project_id: int, progress: Progress) -> None:
     project = Project.objects.get(pk=project_id)
+    withdraw_if_labels_changed(project)
     audit = latest_audit(project)
     if audit and audit.state == Audit.State.RUNNING:
         return

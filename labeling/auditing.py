@@ -1,9 +1,11 @@
 """A running audit: each blind answer moves its tests, until it passes or gives up."""
 
+from django.db import transaction
 from django.db.models import QuerySet
 
 from corpus.labels import withdraw_model_labels
 from corpus.models import Project, Sentence
+from corpus.scheme import Scheme
 from labeling.core.betting import SKIPPED, Verdict, evidence, judge, unbroken_run
 from labeling.core.claims import compare, settle
 from labeling.models import Answer, Audit, Draw, Purpose, Ticket
@@ -80,12 +82,21 @@ def evaluate(audit: Audit) -> None:
     audit.save(update_fields=["run", "evidence", "state"])
 
 
+@transaction.atomic
 def withdraw(project: Project) -> None:
     """What was audited no longer stands: end any audit, and take the model's labels out of the export."""
     project.audits.exclude(state=Audit.State.FAILED).update(state=Audit.State.WITHDRAWN)
     _drop_tickets(project.pk)
     withdraw_model_labels(project)
     project.revise()
+
+
+def withdraw_if_labels_changed(project: Project) -> None:
+    """An import can bring a label that neither the model nor the auditors could have chosen."""
+    standing = project.audits.exclude(state__in=[Audit.State.FAILED, Audit.State.WITHDRAWN])
+    codes = Scheme(project).codes
+    if any(audit.codes != codes for audit in standing):
+        withdraw(project)
 
 
 def _drop_tickets(project_id: int) -> None:

@@ -7,13 +7,12 @@ from dataclasses import dataclass
 from django.db.models import Q, QuerySet
 
 from corpus.markup import Run, runs
-from corpus.models import Label, Origin, Project, Sentence, Task
+from corpus.models import Label, Project, Sentence, Task
 from corpus.scheme import Scheme
 from inference.core.data import K
 from inference.models import current_model
 from inference.scores import scores_of
-from labeling.answers import hides_prediction
-from labeling.queue import is_auditing
+from labeling.blindness import Blinds
 
 UNDECIDED = "undecided"
 DEPTHS = {"none": range(1), "some": range(1, K), "full": range(K, K + 1)}
@@ -47,7 +46,7 @@ class Browser:
     def __init__(self, project: Project) -> None:
         self.project, self.scheme = project, Scheme(project)
         self.scores = scores_of(current_model(project))
-        self.is_auditing = is_auditing(project)
+        self.blinds = Blinds(project)
 
     def find(self, filters: Filters) -> Iterator[Row]:
         """In import order. What the database cannot filter is checked against the model's arrays."""
@@ -82,8 +81,10 @@ class Browser:
         return query.exclude(origin="") if filters.disagreement else query
 
     def _row(self, sentence: Sentence) -> Row:
-        if hides_prediction(sentence, self.is_auditing):
-            return Row(sentence, [] if sentence.origin == Origin.MODEL else sentence.labels, False, None, [])
+        if self.blinds.hide_prediction(sentence):
+            return Row(
+                sentence, [] if self.blinds.hide_labels(sentence) else sentence.labels, False, None, []
+            )
         rows = self.scores and self.scores.rows(sentence.pk)
         if not self.scores or not rows:
             return Row(sentence, sentence.labels, False, None, [])

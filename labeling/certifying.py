@@ -2,7 +2,6 @@
 
 from typing import Any
 
-from django.db import transaction
 from django.utils import timezone
 
 from corpus.exporting import export_hash
@@ -11,12 +10,12 @@ from corpus.scheme import Scheme
 from inference.examples import is_trusted
 from jobs.errors import Refusal
 from jobs.progress import Progress
-from labeling.auditing import withdraw
+from labeling.auditing import withdraw, withdraw_if_labels_changed
 from labeling.core.betting import draw
 from labeling.core.certificate import FORMAT, Evidence
 from labeling.core.claims import RECALL, SPANS, compare, total
 from labeling.freezing import frozen_sentences, human_tallies
-from labeling.models import BLIND, Audit, Certificate, last_answer_id
+from labeling.models import BLIND, Audit, Certificate, Promise, last_answer_id, simulated_answers
 from labeling.queue import undecided
 from labeling.wording import TRUTH, promise_in_words
 
@@ -72,14 +71,16 @@ def issue_if_due(project: Project, progress: Progress) -> None:
 
 def issue(project_id: int, progress: Progress) -> None:
     project = Project.objects.get(pk=project_id)
+    withdraw_if_labels_changed(project)
+    if unfinished := project.files.filter(is_complete=False).first():
+        raise Refusal(f"{unfinished.name} is only partly imported. Import it again to finish it.")
     audit, answered = accepted_audit(project), last_answer_id(project)
     if audit is None or undecided(project).exists():
         raise Refusal("A certificate needs a passed audit, and a label on everything.")
     progress("Writing the certificate", 0, 0)
     frozen = frozen_sentences(audit)
     if not _still_holds(project, audit, frozen):
-        with transaction.atomic():
-            withdraw(project)
+        withdraw(project)
         raise Refusal(
             "So many labels have changed that the audit no longer proves the promise. Another will follow."
         )
@@ -134,12 +135,17 @@ def _body(project: Project, audit: Audit, frozen: dict[int, list[int]]) -> dict[
         "origin", "sources", named=True
     )
     exact_spans = any(test.claim.unit == SPANS for test in tests)
+    terms = Promise(
+        alpha=audit.alpha, delta=audit.delta, exact_spans=exact_spans, trust_imports=audit.trust_imports
+    )
     return {
         "format": FORMAT,
         "project": project.name,
         "issued_at": timezone.now().isoformat(timespec="seconds"),
-        "promise": promise_in_words(project, scheme, audit.alpha, audit.delta, exact_spans),
+        "promise": promise_in_words(project, scheme, terms),
+        "task": project.task,
         "truth": TRUTH,
+        "simulated_answers": simulated_answers(project).count(),
         "export_sha256": export_hash(project),
         "model": audit.model,
         "labels": {str(label.number): label.name for label in scheme.labels},

@@ -20,7 +20,7 @@ from labeling.auditing import evaluate
 from labeling.core.betting import draw
 from labeling.core.claims import SPANS, WORDS, Claim, Test, tally, total
 from labeling.models import Audit, Draw, Promise, Purpose, Ticket
-from labeling.queue import replace_tickets, unheld
+from labeling.queue import replace_tickets
 
 ACCEPTED_AT_ONCE = 500
 
@@ -62,10 +62,11 @@ def freeze(
 ) -> Audit:
     """Fix the labels to accept, the tests and the draws, and queue the draws in order."""
     # Their holders have seen the predictions, so these are left to them.
-    unheld(project).delete()
-    project.sentences.filter(ticket__isnull=False, origin="").update(needs_person=True)
-    pool = scores.take(list(acceptable(project).filter(ticket=None).values_list("pk", flat=True)))
-    promise, background = Promise.of(project), Scheme(project).background_code
+    project.tickets.filter(holder=None).delete()
+    acceptable(project).filter(ticket__isnull=False).update(origin="", labels=[], needs_person=True)
+    pool = scores.take(list(acceptable(project).values_list("pk", flat=True)))
+    scheme = Scheme(project)
+    promise, background = Promise.of(project), scheme.background_code
     predicted = list(sentences_of(pool.ids, pool.starts, pool.code))
     human = human_tallies(project, promise.trust_imports)
     accepted = {unit: tally((codes for _, codes in predicted), background, unit) for unit in human}
@@ -83,6 +84,7 @@ def freeze(
         delta=promise.delta,
         trust_imports=promise.trust_imports,
         background=background,
+        codes=scheme.codes,
         frozen_tests=[astuple(test) for test in tests],
         tallies=[
             [unit, label, human[unit][label], accepted[unit][label]]

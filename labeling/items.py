@@ -2,15 +2,14 @@
 
 from typing import Any
 
-from corpus.models import Origin, Project, Sentence, Task
+from corpus.models import Project, Sentence, Task
 from corpus.scheme import Scheme
 from corpus.words import split_words
 from inference.models import current_model
 from inference.presenting import Neighbours, guesses
 from inference.scores import scores_of
-from labeling.answers import hides_prediction
+from labeling.blindness import Blinds
 from labeling.models import BLIND, Purpose, Ticket
-from labeling.queue import is_auditing
 
 DOUBTFUL_BELOW = 0.9
 EXAMPLES = 3
@@ -27,22 +26,21 @@ class Items:
         blind = ticket.purpose in BLIND
         # Knowing that a sentence is disputed, or a repeat, would colour the answer.
         purpose = "check" if blind else ticket.purpose
-        return self._item(ticket.sentence, purpose, blind) | {"deciding": [] if blind else ticket.deciding}
+        return self._item(ticket.sentence, purpose, blind, blind) | {
+            "deciding": [] if blind else ticket.deciding
+        }
 
     def opened(self, sentence: Sentence) -> dict[str, Any]:
         """For the editor that Browse opens."""
-        blind = hides_prediction(sentence, is_auditing(self.project))
-        return self._item(sentence, Purpose.CORRECTION, blind) | {"deciding": []}
+        blinds = Blinds(self.project)
+        hidden = blinds.hide_prediction(sentence), blinds.hide_labels(sentence)
+        return self._item(sentence, Purpose.CORRECTION, *hidden) | {"deciding": []}
 
-    def _item(self, sentence: Sentence, purpose: str, blind: bool) -> dict[str, Any]:
+    def _item(self, sentence: Sentence, purpose: str, blind: bool, hide_labels: bool) -> dict[str, Any]:
         offsets = sentence.offsets if self.project.task == Task.WORDS else split_words(sentence.text)
         hints = None if blind else self._hints(sentence)
         labels = [hint["label"] for hint in hints] if hints else [None] * sentence.size
-        if (
-            sentence.labels
-            and not blind
-            and (sentence.origin != Origin.MODEL or purpose == Purpose.CORRECTION)
-        ):
+        if sentence.labels and not hide_labels:
             labels = self.scheme.tags(sentence.labels)
         return {
             "sentence": sentence.pk,
@@ -52,7 +50,7 @@ class Items:
             "words": [sentence.text[start:end] for start, end in offsets],
             "offsets": offsets,
             "purpose": purpose,
-            "blind": blind,
+            "blind": blind and (hide_labels or not sentence.labels),
             "labels": labels,
             "hints": hints,
         }

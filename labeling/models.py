@@ -33,6 +33,10 @@ class Purpose(models.TextChoices):
 BLIND = (Purpose.CALIBRATION, Purpose.REPEAT, Purpose.AUDIT, Purpose.SECOND)
 
 
+# It holds a space, which no real account's name can.
+SIMULATED_NAME = "simulated annotator"
+
+
 class Promise(models.Model):
     """The quality that the finished dataset must have, and how to get there."""
 
@@ -137,6 +141,7 @@ class Audit(models.Model):
     delta = models.FloatField()
     trust_imports = models.BooleanField()
     background = models.IntegerField(null=True)
+    codes = models.JSONField(help_text="The labels that people and the model could choose from.")
     frozen_tests = models.JSONField()
     tallies = models.JSONField(help_text="[unit, label, people's marks, accepted marks] rows.")
     run = models.PositiveIntegerField(default=0, help_text="Draws answered with no gap.")
@@ -191,6 +196,10 @@ def latest_round(project: Project) -> Round | None:
 
 def latest_audit(project: Project) -> Audit | None:
     return project.audits.order_by("-attempt").first()
+
+
+def simulated_answers(project: Project) -> models.QuerySet[Answer]:
+    return project.answers.filter(user__username__startswith=SIMULATED_NAME)
 
 
 def last_answer_id(project: Project) -> int:

@@ -11,7 +11,7 @@ from jobs.queue import enqueue, runs_inline
 from labeling.models import Audit, Phase, Purpose, latest_audit, latest_round
 from labeling.queue import undecided
 
-# After a failure or a cancellation, the same job is not started again by itself for this long.
+# After a failure or a cancellation, the same job waits this long, or until the owner changes something.
 REST = timedelta(minutes=10)
 
 
@@ -37,7 +37,9 @@ def _may_start(project: Project) -> bool:
     if Job.objects.filter(subject=project.subject, state__in=Job.ACTIVE).exists():
         return False
     last = Job.objects.filter(key=_key(project)).order_by("-pk").first()
-    return last is None or last.state == Job.State.DONE or last.touched_at < timezone.now() - REST
+    if last is None or last.state == Job.State.DONE:
+        return True
+    return last.touched_at < timezone.now() - REST or last.created_at < project.revised_at
 
 
 def is_stale(project: Project) -> bool:
@@ -47,7 +49,7 @@ def is_stale(project: Project) -> bool:
     if plan.phase == Phase.AUDIT:
         audit = latest_audit(project)
         return audit is None or audit.state != Audit.State.RUNNING
-    if plan.revision != project.revision:
+    if not Project.objects.filter(pk=project.pk, revision=plan.revision).exists():
         return True
     new = project.answers.filter(pk__gt=plan.last_answer_id).aggregate(
         answers=Count("pk"), corrections=Count("pk", filter=Q(purpose=Purpose.CORRECTION))

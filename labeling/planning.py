@@ -93,6 +93,10 @@ class Planner:
             plan.size = min(plan.size, max(outlook.review + len(self.rechecks), 2 * FIRST_ROUND))
         purpose = Purpose.SUPPORT if plan.phase == Phase.SUPPORT else Purpose.REVIEW
         chosen = _tickets(self._ranked(forecast, affordable, leave_out=calibration), purpose)
+        # A calibration sentence that someone skipped comes back at the end, and is still blind.
+        skipped = set(undecided(project).filter(held_out=True).values_list("pk", flat=True))
+        for ticket in chosen:
+            ticket.purpose = Purpose.CALIBRATION if ticket.sentence_id in skipped else purpose
         blind = sampling.repeats(project) + _tickets(calibration, Purpose.CALIBRATION)
         if affordable and not outlook.review:
             return blind + chosen

@@ -46,7 +46,7 @@ def lease(project: Project, user: User, count: int = 1, have: Collection[int] = 
     missing = min(count - (wanted.count() if held else 0), MOST_HELD - held)
     if missing > 0:
         skipped = Skip.objects.filter(user=user).values("sentence_id")
-        free = unheld(project).exclude(not_for=user).exclude(sentence_id__in=skipped)
+        free = unheld(project).exclude(Q(not_for=user) | Q(sentence_id__in=skipped) | Q(sentence_id__in=have))
         first = free.order_by("position").values_list("pk", flat=True)
         chosen = list(first[:missing])
         if len(chosen) < missing and _add_random_tickets(project, user):

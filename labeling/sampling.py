@@ -1,12 +1,13 @@
 """The blind samples outside the audit: calibration, its repeats, and more of it when the text drifts."""
 
 import numpy as np
+from django.db.models import Count, Q
 
 from corpus.models import Origin, Project, Sentence
 from corpus.scheme import Scheme
 from inference.scores import Scores
 from labeling.core.claims import PRECISION, Claim, compare
-from labeling.core.drift import has_drifted
+from labeling.core.drift import FEWEST, has_drifted
 from labeling.forecasting import Forecast, guesses_of
 from labeling.models import Purpose, Ticket
 from labeling.queue import has_colleague, undecided
@@ -57,12 +58,16 @@ def disagreement(project: Project) -> float | None:
 def mend_drift(project: Project, forecast: Forecast) -> list[str]:
     """Name the files that the calibration sample does not resemble, and add a sample of each to it."""
     drifted = []
-    for file in project.files.all():
+    sizes = project.files.annotate(
+        waiting=Count("documents__sentences", filter=Q(documents__sentences__origin="")),
+        calibrated=Count(
+            "documents__sentences",
+            filter=Q(documents__sentences__held_out=True) & ~Q(documents__sentences__origin=""),
+        ),
+    )
+    for file in sizes.filter(waiting__gte=FEWEST, calibrated__lt=CALIBRATION_PER_DRIFTED_FILE):
         sentences = Sentence.objects.filter(document__file=file)
-        waiting = sentences.filter(origin="")
-        sampled = sentences.filter(held_out=True)
-        if sampled.exclude(origin="").count() >= min(CALIBRATION_PER_DRIFTED_FILE, sentences.count() // 2):
-            continue
+        waiting, sampled = sentences.filter(origin=""), sentences.filter(held_out=True)
         scores = forecast.pool.take(list(waiting.values_list("pk", flat=True)))
         if has_drifted(_mean_distances(scores), _mean_distances(forecast.calibration)):
             drifted.append(file.name)

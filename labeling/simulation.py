@@ -17,11 +17,11 @@ from jobs.errors import Refusal
 from jobs.progress import Progress
 from jobs.queue import inline
 from labeling.answers import submit
+from labeling.models import SIMULATED_NAME
 from labeling.pacing import keep_moving
 from labeling.queue import lease
 from labeling.status import Status
 
-SIMULATED_NAME = "simulated annotator"
 Gold = dict[int, list[int]]
 
 
@@ -52,7 +52,7 @@ def read_gold(project: Project, paths: Sequence[Path], options: ReadOptions | No
 
 
 def simulated_people(count: int) -> list[User]:
-    """Their names hold a space, which no real account's can, and they cannot sign in."""
+    """Accounts that cannot sign in."""
     names = [SIMULATED_NAME, *(f"{SIMULATED_NAME} {number}" for number in range(2, count + 1))]
     return [User.objects.get_or_create(username=name, defaults={"is_active": False})[0] for name in names]
 
@@ -88,7 +88,6 @@ def simulate(project: Project, gold: Gold, progress: Progress, slip_rate: float 
                 progress("Labelling", answers, 0)
                 submit(project, person, sentence, codes)
                 continue
-            project.refresh_from_db()
             keep_moving(project)
             idle += 1
             if idle > 2 * len(people):

@@ -43,8 +43,7 @@ class Status:
 
     @property
     def promise_in_words(self) -> str:
-        promise = Promise.of(self.project)
-        return promise_in_words(self.project, self.scheme, promise.alpha, promise.delta, promise.exact_spans)
+        return promise_in_words(self.project, self.scheme, Promise.of(self.project))
 
     @property
     def needs_labels(self) -> bool:

@@ -1,8 +1,9 @@
 """The promise, and the reason for each phase, in plain words."""
 
-from corpus.models import Project, Task
+from corpus.models import Origin, Project
 from corpus.scheme import Scheme
 from corpus.templatetags.figures import level
+from labeling.models import Promise
 
 NO_MODEL = "There is no model yet, so the queue is random."
 SHALLOW = "The queue holds what the model is least sure of and has seen fewest examples of."
@@ -16,14 +17,21 @@ AUDITING = "The rest looks good enough. A blind random sample is testing that."
 TRUTH = "Right means what this project's annotators say when they label without seeing the model's guess."
 
 
-def promise_in_words(project: Project, scheme: Scheme, alpha: float, delta: float, exact_spans: bool) -> str:
-    share, things = level(1 - alpha), "words" if project.task == Task.WORDS else "documents"
+def promise_in_words(project: Project, scheme: Scheme, promise: Promise) -> str:
+    share, things = level(promise.level), project.task
     if scheme.background is None:
-        claim = f"at least {share} of all {things} have the right label"
+        claim = f"at least {share} of the {things} have the right label"
     else:
-        things += ", and of whole spans," if exact_spans and project.spans else ""
+        things += ", and of whole spans," if promise.exact_spans and project.spans else ""
         claim = (
             f"at least {share} of {things} labelled other than {scheme.background.name} are right "
             f"(precision), and at least {share} of those that should be are found (recall)"
         )
-    return f"With {level(1 - delta)} confidence, {claim}."
+    imports = ""
+    if project.sentences.filter(origin=Origin.IMPORTED, size__gt=0).exists():
+        imports = (
+            " This takes imported labels as right."
+            if promise.trust_imports
+            else " This leaves out imported labels."
+        )
+    return f"With {level(promise.confidence)} confidence, {claim}.{imports}"

@@ -16,7 +16,6 @@ from corpus.access import membership, project_view, require_creator, signed_in
 from corpus.formats.reading import Unsettled
 from corpus.forms import NO_COLUMN, SPANS, EncoderField, ImportForm, format_name, read_options
 from corpus.importing import prepare_project
-from corpus.labels import add_labels
 from corpus.models import Member, Project, Role, Task, Upload
 from corpus.pages import project_page, refusal_as_message
 from corpus.previewing import Preview, preview
@@ -81,7 +80,6 @@ def preview_upload(request: HttpRequest, upload_id: int) -> HttpResponse:
 def _start(upload: Upload, form: ImportForm, found: Preview) -> Project:
     project, options = upload.project or Project(name=form.cleaned_data["name"]), form.options()
     prepare_project(project, [found.survey], options)
-    add_labels(project, form.cleaned_data.get("labels", []))
     add_owner(project, upload.user)
     uploads.start_import(upload, project, options)
     return project

@@ -17,7 +17,6 @@ from corpus.api import validated
 from corpus.formats import READERS, ReadOptions
 from corpus.forms import EncoderField
 from corpus.importing import ImportOptions, import_files, prepare_project
-from corpus.labels import add_labels
 from corpus.models import Member, Project, Role, Task
 from corpus.previewing import preview
 from corpus.projects import add_owner
@@ -65,7 +64,6 @@ class ImportSerializer(serializers.Serializer):
         return {
             "field": field,
             "file": file,
-            "labels": given.pop("labels"),
             "options": ImportOptions(read, **given),
         }
 
@@ -100,7 +98,6 @@ def import_documents(request: Request, name: str) -> Response:
         uploads.discard(upload)
         raise serializers.ValidationError({given["field"]: [str(refusal)]}) from None
     add_owner(project, user)
-    add_labels(project, given["labels"])
     if not is_small:
         job = uploads.start_import(upload, project, options)
         return Response({"job": job and job.pk}, 202)

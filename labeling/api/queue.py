@@ -33,7 +33,7 @@ def next_items(request: Request, member: Member) -> Response:
             "skipped": queue.skips_of(project, user).count(),
             "phase": status.phase.label,
             "model": items.model and items.model.version,
-            "labels_version": project.labels_version,
+            "labels_version": items.scheme.version,
             "done": project.sentences.filter(origin=Origin.HUMAN).count(),
             "mine": project.answers.filter(user=user).values("sentence").distinct().count(),
             "left": status.left,

@@ -46,7 +46,7 @@ def _screen(
         "spans": project.spans,
         "background": scheme.background and scheme.background.name,
         "labels": [{"name": label.name, "key": label.key, "hue": label.hue} for label in scheme.labels],
-        "labels_version": project.labels_version,
+        "labels_version": scheme.version,
         "guidelines": project.guidelines,
         "csrf": get_token(request),
         "user": member.user.pk,

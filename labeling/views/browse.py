@@ -51,5 +51,5 @@ def browse(request: HttpRequest, member: Member) -> HttpResponse:
         for row in found[:PAGE_SIZE]
     ]
     after = found[PAGE_SIZE - 1].sentence.pk if len(found) > PAGE_SIZE else None
-    context = {"form": form, "rows": rows, "after": after, "is_auditing": browser.is_auditing}
+    context = {"form": form, "rows": rows, "after": after, "is_auditing": browser.blinds.is_auditing}
     return project_page(request, member, "Browse", "labeling/browse.html", **context)

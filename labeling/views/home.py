@@ -9,9 +9,9 @@ from corpus.charts import bar_chart, line_chart, share
 from corpus.models import Member, Role
 from corpus.pages import project_page
 from jobs.models import Job
-from labeling.models import Phase, Promise
+from labeling.models import Phase, Promise, simulated_answers
 from labeling.pacing import keep_moving
-from labeling.simulation import SIMULATED_NAME, simulation_key
+from labeling.simulation import simulation_key
 from labeling.status import Status
 
 
@@ -34,7 +34,7 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
         is_simulating=Job.objects.filter(key=simulation_key(project), state__in=Job.ACTIVE).exists(),
         promise=Promise.of(project),
         steps=[(phase.label, index < reached, index == reached) for index, phase in enumerate(Phase)],
-        is_simulated=project.answers.filter(user__username__startswith=SIMULATED_NAME).exists(),
+        is_simulated=simulated_answers(project).exists(),
         files_with_notes=project.files.exclude(notes=[]).count(),
         **_charts(status),
     )

@@ -38,6 +38,13 @@ def test_an_invitation_gives_its_role_in_its_project_only(make_project, owner, c
     assert not user.is_staff
 
 
+def test_a_removed_owner_cannot_come_back_with_a_link_they_kept(make_project, make_member, owner):
+    project = make_project(["a"])
+    token, leaving = team.invite(project, "owner"), make_member(project, "leaving", "owner")
+    team.remove_member(leaving.memberships.get(), by=owner)
+    assert team.open_invitation(token) is None
+
+
 def test_an_expired_invitation_is_refused(make_project):
     token = team.invite(make_project(["a"]), "owner")
     Invitation.objects.update(expires_at=timezone.now() - timedelta(seconds=1))

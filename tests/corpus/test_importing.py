@@ -8,7 +8,7 @@ from corpus.importing import ImportOptions, import_files
 from corpus.models import Document, Project
 from corpus.splitting import pieces
 from corpus.words import split_words
-from jobs.errors import Cancelled
+from jobs.errors import Cancelled, Conflict
 from tests.shortcuts import answer, exported, json_lines, run
 from tests.texts import tagged_rows, topic_rows
 
@@ -160,6 +160,25 @@ def test_a_cancelled_import_is_removed_and_a_killed_one_resumes(jsonl, monkeypat
     assert [(row["id"], row["text"]) for row in json_lines(run("export", "p"))] == [
         (str(n + 1), f"text {n}") for n in range(25)
     ]
+
+
+def test_a_file_sent_twice_at_once_is_stored_once(jsonl, monkeypatch):
+    monkeypatch.setattr(importing, "BATCH_DOCUMENTS", 10)
+    path = jsonl([f"text {n}" for n in range(25)])
+
+    def overtake(stage, done, total):
+        if stage.startswith("Importing") and done:
+            run("import", "p", path)
+
+    with pytest.raises(Conflict):
+        import_files(Project(name="p"), [(path, path.name)], ImportOptions(), overtake)
+    assert Document.objects.count() == 25
+
+
+def test_a_long_document_is_never_split_inside_a_span(make_project):
+    words = ["We", "wait", "."] * 25 + ["Yahoo", "!", "Japan", "grew", "."]
+    project = make_project([{"words": words, "labels": ["O"] * 75 + ["B-ORG", "I-ORG", "I-ORG", "O", "O"]}])
+    assert project.sentences.latest("pk").text == "Yahoo ! Japan grew ."
 
 
 def test_the_calibration_sample_is_seeded_and_stops_growing(make_project):

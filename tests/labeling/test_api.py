@@ -74,6 +74,11 @@ def test_imported_offsets_past_the_end_get_400_and_create_nothing(api):
     assert not Project.objects.filter(name="new").exists()
 
 
+def test_a_bad_label_name_stores_nothing(api):
+    assert api("import", {"documents": [{"text": "Ada"}], "labels": ["a\nb"]}, "new").status_code == 400
+    assert not Project.objects.filter(name="new").exists()
+
+
 def test_a_large_file_is_imported_by_a_worker(api, monkeypatch):
     monkeypatch.setattr(data, "IMPORTED_AT_ONCE_BYTES", 5)
     response = api("import", {"file": SimpleUploadedFile("a.txt", b"one\ntwo\n")}, format="multipart")

@@ -6,6 +6,9 @@ import numpy as np
 import pytest
 from django.core.management import CommandError
 
+from corpus.importing import ImportOptions, import_files
+from corpus.labels import rename_labels
+from corpus.models import Project
 from inference.models import Model
 from inference.scores import Scores
 from jobs.errors import Refusal
@@ -31,14 +34,16 @@ def project(make_project):
     return project
 
 
-def start_audit(project):
+def planted_scores(project):
     """The model says A for everything, and is certain."""
     ids = np.array(project.sentences.order_by("pk").values_list("pk", flat=True))
     zeros = np.zeros(len(ids), dtype=int)
-    scores = Scores(np.array([A, B]), ids, np.arange(len(ids) + 1), zeros + A, zeros + 1.0, *[zeros] * 6)
-    return freeze(
-        project, Model(version=1, encoder="planted"), scores, claims_for(None, ["words"], []), [(0.5, 0.9)]
-    )
+    return Scores(np.array([A, B]), ids, np.arange(len(ids) + 1), zeros + A, zeros + 1.0, *[zeros] * 6)
+
+
+def start_audit(project):
+    claims = claims_for(None, ["words"], [])
+    return freeze(project, Model(version=1, encoder="planted"), planted_scores(project), claims, [(0.5, 0.9)])
 
 
 def work(project, user, truth=lambda sentence: A):
@@ -131,9 +136,64 @@ def test_a_sentence_on_someones_screen_is_left_out_of_the_audit(project, owner):
     assert not audit.draws.filter(sentence=seen.sentence).exists()
 
 
+def test_an_answer_from_another_screen_does_not_count_as_a_draw(project, owner):
+    audit = start_audit(project)
+    first = audit.draws.get(number=0)
+    submit(project, owner, first.sentence, [A])
+    first.refresh_from_db()
+    assert (first.values, project.answers.get().purpose) == ([], "correction")
+    item = Items(project).queued(lease(project, owner)[0])
+    assert (item["sentence"], item["labels"]) == (first.sentence_id, [None])
+
+
+def test_browse_shows_neither_the_model_nor_a_disputed_answer_during_an_audit(project, owner, make_member):
+    start_audit(project)
+    other = make_member(project, "other")
+    agreed = lease(project, other)[0].sentence
+    submit(project, other, agreed, [A])
+    disputed = lease(project, owner)[0].sentence
+    submit(project, owner, disputed, [B])
+    browser = Browser(project)
+    browser.scores = planted_scores(project)
+    rows = {row.sentence: (row.codes, row.model_codes) for row in browser.find(Filters(source="human"))}
+    assert rows == {agreed: ([A], []), disputed: ([], [])}
+
+
+def test_the_promise_says_that_it_leaves_out_imported_labels(project, make_project, owner, check):
+    project = make_project([{"text": "from a file", "label": "a"}])
+    start_audit(project)
+    accept(work(project, owner), silent)
+    certifying.issue_if_due(project, silent)
+    assert "leaves out imported labels" in json.loads(run("certificate", "test"))["promise"]
+    assert "leaves out the imported labels of 1 " in check(run("certificate", "test"), run("export", "test"))
+
+
+def test_a_label_that_an_import_brings_withdraws_the_audit(certified, make_project):
+    project = make_project([{"text": "something new", "label": "c"}])
+    with pytest.raises(Refusal, match="a passed audit"):
+        certifying.issue(project.pk, silent)
+    assert "model" not in {row["source"] for row in exported(project)}
+
+
+def test_the_certificate_is_out_of_date_from_an_imports_first_batch(certified, jsonl):
+    seen = []
+
+    def watch(stage, done, total):
+        if stage.startswith("Importing") and done:
+            seen.append(Status(Project.objects.get()).as_json()["certified"])
+
+    import_files(certified, [(jsonl(["more"] * 501), "more.jsonl")], ImportOptions(), watch)
+    assert seen == [False]
+
+
+def test_a_new_key_leaves_the_certificate_standing(certified):
+    rename_labels(certified, {0: ("a", "x")})
+    assert Status(certified).as_json()["certified"]
+
+
 def test_a_certificate_checks_out_against_its_own_export_only(certified, check):
     certificate, export = run("certificate", "test"), run("export", "test")
-    assert "accuracy on words of at least 80%" in check(certificate, export)
+    assert "accuracy on documents of at least 80%" in check(certificate, export)
     with pytest.raises(CommandError, match="not the export"):
         check(certificate, export.replace('"label": "a"', '"label": "b"', 1))
 

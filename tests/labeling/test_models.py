@@ -9,6 +9,7 @@ from jobs.models import Job
 from jobs.progress import silent
 from jobs.queue import inline
 from labeling.advancing import advance
+from labeling.answers import skip
 from labeling.items import Items
 from labeling.pacing import keep_moving
 from labeling.queue import lease
@@ -83,6 +84,15 @@ def test_predictions_stay_out_of_the_export_and_calibration_is_blind(make_projec
     assert (
         current_model(project).support == project.sentences.filter(origin="imported", held_out=False).count()
     )
+
+
+def test_a_skipped_calibration_sentence_comes_back_blind(make_project, owner, make_member):
+    make_project(topic_rows(40))
+    project = make_project(["fresh bread again"])
+    project.sentences.filter(origin="").update(held_out=True)
+    skip(project, owner, lease(project, owner)[0].sentence)
+    advance(project.pk, silent)
+    assert Items(project).queued(lease(project, make_member(project, "other"))[0])["blind"]
 
 
 def test_a_queued_document_shows_the_words_that_decided(make_project, owner):

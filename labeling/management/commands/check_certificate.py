@@ -8,6 +8,7 @@ from corpus.templatetags.figures import level
 from jobs.commands import LeadlineCommand
 from jobs.errors import Refusal
 from labeling.core.certificate import FORMAT, Evidence
+from labeling.core.claims import SPANS, WORDS
 
 
 class Command(LeadlineCommand):
@@ -28,6 +29,7 @@ class Command(LeadlineCommand):
             faults = list(evidence.faults())
             if not faults and list(evidence.results()) != body["results"]:
                 faults.append("The stated bounds and estimates are not the ones that the draws give.")
+            summary = _summary(body, evidence)
             with export.open("rb") as file:
                 if hashlib.file_digest(file, "sha256").hexdigest() != body["export_sha256"]:
                     faults.append(f"{export} is not the export that was certified.")
@@ -37,11 +39,20 @@ class Command(LeadlineCommand):
             raise Refusal(f"{path} is not a Leadline certificate ({error}).") from error
         if faults:
             raise Refusal(" ".join(faults))
-        # Worded from the checked numbers, not from the file's own sentence.
-        claims = ", ".join(
-            f"{t.claim.measure} on {t.claim.unit}" for t in evidence.tests if t.claim.label is None
-        )
-        self.stdout.write(
-            f"The certificate holds for {export}: {claims} of at least {level(1 - evidence.alpha)}, "
-            f"with {level(1 - body['audit']['delta'])} confidence, from {len(evidence.draws):,} blind draws."
-        )
+        self.stdout.write(f"The certificate holds for {export}: {summary}")
+
+
+def _summary(body: dict[str, Any], evidence: Evidence) -> str:
+    """Worded from the checked numbers, not from the file's own sentence."""
+    units = {WORDS: body["task"], SPANS: SPANS}
+    pooled = (test.claim for test in evidence.tests if test.claim.label is None)
+    summary = (
+        f"{', '.join(f'{claim.measure} on {units[claim.unit]}' for claim in pooled)} "
+        f"of at least {level(1 - evidence.alpha)}, with {level(1 - body['audit']['delta'])} confidence, "
+        f"from {len(evidence.draws):,} blind draws."
+    )
+    if body["imported_not_covered"]:
+        summary += f" It leaves out the imported labels of {body['imported_not_covered']:,} texts."
+    if body["simulated_answers"]:
+        summary += f" {body['simulated_answers']:,} of the project's answers were simulated."
+    return summary
