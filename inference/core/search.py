@@ -32,7 +32,7 @@ def fit_centroids(keys: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         max_points_per_centroid=64,
     )
     means.train(keys)
-    return means.centroids
+    return np.asarray(means.centroids)
 
 
 class Index:
