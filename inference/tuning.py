@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from corpus.models import Project
 from corpus.scheme import Scheme
 from inference.core.data import Sentence, Task
-from inference.core.finetuning_files import workshop_of
+from inference.core.finetuning_files import base_of, workshop_of
 from inference.examples import base_encoder_of, is_trusted
 from inference.tuned_encoders import encoders_folder, names_in_use
 from jobs.errors import Conflict, Refusal
@@ -32,7 +32,7 @@ def finetune(project_id: int, progress: Progress) -> int:
 
         folder = encoders_folder(project) / f"tuned-{lesson.fingerprint()}"
         _remove_abandoned(project, keep=folder)
-        if not folder.exists():
+        if base_of(folder) is None:
             tune(lesson, folder, partial(progress, "Fine-tuning the encoder"))
         project.refresh_from_db()
         if base_encoder_of(project) != lesson.base:

@@ -76,6 +76,7 @@ def tune(lesson: Lesson, folder: Path, progress: Progress = no_progress) -> None
     shutil.rmtree(workshop / "encoder", ignore_errors=True)
     student.save(workshop / "encoder")
     record_base(workshop / "encoder", lesson.base)
+    shutil.rmtree(folder, ignore_errors=True)  # a kill may have left it half deleted
     (workshop / "encoder").rename(folder)
     shutil.rmtree(workshop, ignore_errors=True)
 
