@@ -9,6 +9,7 @@ from django.db import transaction
 from safetensors import SafetensorError
 
 from corpus.models import Project
+from inference.core.crossfit import judge
 from inference.core.data import Encoded
 from inference.core.layer import Layer
 from inference.core.predictor import Predictor
@@ -108,6 +109,7 @@ def _make(
         support=len(support.encoded.ids),
         calibration=len(examples.calibration.encoded.ids),
         pooled_codes=[examples.codes[index] for index in predictor.pooled_labels],
+        summary=judge(predictor, examples.calibration, rng),
     )
     try:
         scores.save(model.folder / "scores")

@@ -21,6 +21,7 @@ class Model(models.Model):
     support = models.PositiveIntegerField()
     calibration = models.PositiveIntegerField()
     pooled_codes = models.JSONField(default=list, help_text="Labels too rare to be calibrated alone.")
+    summary = models.JSONField(default=dict, help_text="How it did; see inference.core.outcomes.summarise.")
     is_pinned = models.BooleanField(default=False, help_text="Its files are kept when newer models arrive.")
     has_files = models.BooleanField(default=True)
     created_at = models.DateTimeField(default=timezone.now)

@@ -26,7 +26,7 @@ ROUTES = {
     OWNER: """add-documents team settings delete-project job labels remove-label promise export download
         certificate simulate-sample api-import api-predict api-export
         hunt hunt-end findings hunt-decide hunt-download hunt-scores hunt-fix hunt-workers hunt-payout
-        new-hunt""",
+        new-hunt model finetune""",
 }
 RULES = {name: rule for rule, names in ROUTES.items() for name in names.split()}
 

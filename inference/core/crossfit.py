@@ -8,7 +8,7 @@ from inference.core.admit import ALPHA, KAPPA, Admit
 from inference.core.confidence import Confidence, Guesses
 from inference.core.data import Labelled, Task
 from inference.core.outcomes import Outcomes, summarise
-from inference.core.predictor import FITTED_CELLS, Predictor, _gather, _guess, _sample
+from inference.core.predictor import FITTED_CELLS, Predictor, sample_sentences
 from inference.core.sets import VennAdmit
 
 FOLDS = 5
@@ -19,11 +19,9 @@ def judge(predictor: Predictor, calibration: Labelled, rng: np.random.Generator)
     """The summary that is stored with a model. Only the blend's three weights have seen the judged rows."""
     task = predictor.task
     sample = calibration.take(
-        _sample(calibration.encoded, min(MOST_ROWS, FITTED_CELLS // task.n_labels), rng)
+        sample_sentences(calibration.encoded, min(MOST_ROWS, FITTED_CELLS // task.n_labels), rng)
     )
-    evidence = _gather(predictor.layer, predictor.support, sample.encoded)
-    guesses = _guess(task, predictor.support, predictor.blend, evidence)
-    outcomes = cross_fitted(task, guesses, sample.labels, sample.encoded.lengths)
+    outcomes = cross_fitted(task, predictor.guess(sample.encoded), sample.labels, sample.encoded.lengths)
     return summarise(outcomes, task.background, predictor.pooled_labels) | {"aim": 1 - ALPHA, "kappa": KAPPA}
 
 

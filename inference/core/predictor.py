@@ -60,11 +60,20 @@ class Predictor:
         indexed = Support.build(layer, support, rng)
         blend = Blend(PRIOR)
         if flagged and task.background is not None and flagged.flags.any() and not flagged.flags.all():
-            chosen = _sample(flagged.encoded, min(FLAGGED_ROWS, FITTED_CELLS // task.n_labels), rng)
+            chosen = sample_sentences(flagged.encoded, min(FLAGGED_ROWS, FITTED_CELLS // task.n_labels), rng)
             evidence = _gather(layer, indexed, flagged.encoded.take(chosen))
             blend = blend.given_flags(task, evidence, flagged.flags[chosen])
+        return cls.calibrate(layer, indexed, blend, calibration, rng)
 
-        calibration = calibration.take(_sample(calibration.encoded, FITTED_CELLS // task.n_labels, rng))
+    @classmethod
+    def calibrate(
+        cls, layer: Layer, indexed: Support, blend: Blend, calibration: Labelled, rng: np.random.Generator
+    ) -> "Predictor":
+        """Fit all that follows the layer and the support. `blend` is the prior for the new blend."""
+        task = layer.task
+        calibration = calibration.take(
+            sample_sentences(calibration.encoded, FITTED_CELLS // task.n_labels, rng)
+        )
         evidence, truth = _gather(layer, indexed, calibration.encoded), calibration.labels.astype(np.int64)
         blend = blend.given_labels(task, evidence, truth)
         guesses = _guess(task, indexed, blend, evidence)
@@ -76,6 +85,10 @@ class Predictor:
     def pooled_labels(self) -> tuple[int, ...]:
         """The labels with too few calibration rows for a guarantee of their own."""
         return tuple(np.flatnonzero(self.admit.pooled).tolist())
+
+    def guess(self, encoded: Encoded) -> Guesses:
+        """What sets and calibrated probabilities are made from. All rows are held in memory at once."""
+        return _guess(self.task, self.support, self.blend, _gather(self.layer, self.support, encoded))
 
     def predict(self, encoded: Encoded) -> Predictions:
         chunks = list(encoded.chunks(CHUNK_CELLS // max(self.task.n_labels, 64))) or [encoded]
@@ -129,7 +142,7 @@ class Predictor:
         return cls(task, layer, **parts)
 
 
-def _sample(encoded: Encoded, rows: int, rng: np.random.Generator) -> np.ndarray:
+def sample_sentences(encoded: Encoded, rows: int, rng: np.random.Generator) -> np.ndarray:
     """Random sentences, until they hold `rows` rows or none is left."""
     order = rng.permutation(np.flatnonzero(encoded.lengths))
     return np.sort(order[: np.searchsorted(encoded.lengths[order].cumsum(), rows) + 1])

@@ -84,21 +84,13 @@ def test_aps_gives_the_sets_of_mapie():
 
 
 def test_raps_gives_the_sets_of_mapie_at_the_penalty_that_it_chose():
-    (calibration, truth), (probabilities, labels) = (
-        sample(0, 8000, spread=4, boast=0.2),
-        sample(1, 4000, spread=4, boast=0.2),
-    )
+    (calibration, truth), (probabilities, labels) = sample(0, 8000, spread=4), sample(1, 4000, spread=4)
     score, rng = RAPSConformityScore(), np.random.default_rng(0)
     theirs = mapie_sets(score, calibration, truth, probabilities, include_last_label="randomized")
     ours = baselines.aps(calibration, truth, probabilities, rng, score.lambda_star, score.k_star[0])
-    print(
-        score.lambda_star,
-        score.k_star,
-        ours.sum(1).mean(),
-        theirs.sum(1).mean(),
-        baselines.aps(calibration, truth, probabilities, rng).sum(1).mean(),
-    )
+    plain = baselines.aps(calibration, truth, probabilities, rng)
     assert_alike(ours, theirs, labels)
+    assert ours.sum(axis=1).max() == theirs.sum(axis=1).max() < plain.sum(axis=1).max()
 
 
 def test_each_tuning_of_raps_covers_and_wins_on_its_own_measure():

@@ -1,0 +1,61 @@
+"""The Model screen. It reads only each model's stored summary, so old versions need no files."""
+
+from itertools import pairwise
+
+from django.http import Http404, HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.http import require_POST
+
+from corpus.access import project_view
+from corpus.models import Member, Role
+from corpus.pages import project_page
+from inference.report import Report, progress_chart
+from jobs.models import Lane
+from jobs.overview import noteworthy
+from jobs.queue import enqueue
+
+VERSIONS_SHOWN = 8
+
+
+@project_view(Role.OWNER)
+def model_page(request: HttpRequest, member: Member) -> HttpResponse:
+    project = member.project
+    versions = list(project.models.order_by("-version"))
+    wanted = request.GET.get("version")
+    shown = next((model for model in versions if not wanted or str(model.version) == wanted), None)
+    if wanted and not shown:
+        raise Http404("There is no such version of the model.")
+    jobs = noteworthy(project.subject)
+    latest = str(versions[0].version if versions else 0)
+    latest_seen = request.GET.get("since", latest)
+    return project_page(
+        request,
+        member,
+        "Model",
+        "inference/model.html",
+        model=shown,
+        report=shown and Report(shown),
+        recent_versions=versions[:VERSIONS_SHOWN],
+        older_versions=versions[VERSIONS_SHOWN:],
+        progress_chart=progress_chart(versions),
+        new_encoders={new.version for new, old in pairwise(versions) if new.encoder != old.encoder},
+        latest_seen=latest_seen,
+        has_newer=latest != latest_seen,
+        jobs=jobs,
+        is_busy=any(job["active"] for job in jobs),
+    )
+
+
+@project_view(Role.OWNER)
+@require_POST
+def start_finetuning(request: HttpRequest, member: Member) -> HttpResponse:
+    project = member.project
+    enqueue(
+        "inference.tuning.finetune",
+        {"project_id": project.pk},
+        title="Fine-tuning the encoder",
+        lane=Lane.MODELS,
+        subject=project.subject,
+        key=f"finetune:{project.pk}",
+    )
+    return redirect("model", project.name)
