@@ -12,9 +12,15 @@ from crowd.visits import Arrival
 
 
 def arrival(request: HttpRequest) -> Arrival:
-    if "PROLIFIC_PID" in request.GET:
-        return Arrival(Source.PROLIFIC, request.GET["PROLIFIC_PID"].strip(), _network(request))
-    return Arrival(Source.LINK, request.GET.get("worker", "").strip(), _network(request))
+    is_prolific = "PROLIFIC_PID" in request.GET
+    # The consent page has already given this browser a secret, for Django's CSRF check.
+    secret = request.META.get("CSRF_COOKIE", "")
+    return Arrival(
+        Source.PROLIFIC if is_prolific else Source.LINK,
+        request.GET.get("PROLIFIC_PID" if is_prolific else "worker", "").strip(),
+        _network(request),
+        secret and salted_hmac("crowd.browser", secret, algorithm="sha256").hexdigest(),
+    )
 
 
 def remember(request: HttpRequest, worker: Worker) -> None:

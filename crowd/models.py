@@ -61,6 +61,7 @@ class Worker(models.Model):
     user = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, blank=True)
     code = models.CharField(max_length=10, default=new_code)
     network = models.CharField(max_length=64, blank=True, help_text="A keyed hash of their address.")
+    browser = models.CharField(max_length=64, blank=True, help_text="A keyed hash of their browser's secret.")
     cap = models.PositiveIntegerField(default=0, help_text="The most that they can earn.")
     stage = models.CharField(max_length=10, choices=Stage, default=Stage.PRACTICE)
     has_left = models.BooleanField(default=False, help_text="Silent for too long, so nothing is set aside.")

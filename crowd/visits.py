@@ -21,6 +21,7 @@ class Arrival(NamedTuple):
     source: Source = Source.LINK
     outside_id: str = ""
     network: str = ""
+    browser: str = ""
 
 
 @transaction.atomic

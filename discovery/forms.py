@@ -133,5 +133,5 @@ class TermsForm(LimitsForm):
         required=False,
         max_length=5000,
         widget=forms.Textarea({"rows": 3}),
-        help_text="Who you are, how to reach you, and any warning about the texts.",
+        help_text="Who you are, how to reach you, what the labels mean, and any warning about the texts.",
     )

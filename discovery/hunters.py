@@ -12,7 +12,7 @@ from django.utils import timezone
 
 from crowd import ledger, visits
 from discovery.core.routing import Record
-from discovery.models import Action, Candidate, Hunt, Hunter, Status, Step, Vote
+from discovery.models import Action, Candidate, Hunt, Hunter, Status, Step, Variant, Vote
 from jobs.errors import Unavailable
 
 
@@ -25,6 +25,8 @@ class KnownResults(NamedTuple):
 def admit(hunt: Hunt, arrival: visits.Arrival) -> Hunter:
     """Variants are given at random among those with the fewest workers, so that groups stay even."""
     release_absent(hunt)
+    if arrival.browser and (again := hunt.hunters.filter(worker__browser=arrival.browser).first()):
+        return again  # the form was sent twice, and the browser may have dropped the first answer
     if hunt.state != Hunt.State.RUNNING:
         raise Unavailable("This task is closed.")
     has_votes = hunt.votes_each and hunt.steps.filter(status=Status.PENDING, hunter__is_caught=False).exists()
@@ -45,7 +47,9 @@ def team_hunter(hunt: Hunt, user: User) -> Hunter:
 def has_steps_left(hunt: Hunt) -> bool:
     taken = hunt.steps.exclude(taken=None).count()
     written = hunt.steps.filter(kind=Step.Kind.REAL, candidate=None, hunter__is_caught=False).count()
-    return taken + written < hunt.max_steps and ("free" in hunt.variants or taken < hunt.candidates.count())
+    return taken + written < hunt.max_steps and (
+        Variant.FREE in hunt.variants or taken < hunt.candidates.count()
+    )
 
 
 @transaction.atomic

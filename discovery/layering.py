@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from discovery.cases import case_of
-from discovery.core.correction import cutoff, margins
+from discovery.core.correction import cutoff, error_direction, likeness
 from discovery.core.features import table_vectors
 from discovery.findings import Claim
-from discovery.models import Action, Hunt, Status, Step
-from discovery.targets import embed
+from discovery.models import Action, Hunt, Step
+from discovery.targets import embed, encoder_for
 from inference.outside import Case, Verdict
 from jobs.errors import Refusal
 from jobs.progress import Progress
@@ -21,18 +21,22 @@ Layer = dict[str, Any]
 
 
 def build_layer(hunt: Hunt, support: list[Claim], progress: Progress) -> Layer:
-    """It is calibrated on candidates that nobody has tried or labelled, so never on a finding."""
-    checked = hunt.steps.filter(kind=Step.Kind.REAL, hunter__is_caught=False, candidate__isnull=False)
-    right = checked.filter(action=Action.REJECT) | checked.filter(
-        action=Action.IDENTIFY, status=Status.DISMISSED
-    )
-    layer = {
+    """Half the untried candidates show what is ordinary, and the other half calibrate. No finding does."""
+    checked = hunt.steps.filter(kind=Step.Kind.REAL, hunter__is_caught=False)
+    right = checked.filter(action__in=[Action.REJECT, Action.MODIFY]).values("candidate")
+    untried = _cases(hunt, steps=None)
+    errors, others = [claim.case for claim in support], _cases(hunt, pk__in=right) + untried[::2]
+    layer: Layer = {
         "errors": [claim.case.to_json() | {"label": claim.step.label} for claim in support],
-        "rights": [case.to_json() for case in _cases(hunt, pk__in=right.values("candidate"))]
-        + [original.to_json() for claim in support if (original := claim.original)],
+        "encoder": encoder_for(hunt),
+        "cutoff": None,
     }
-    ordinary = _cases(hunt, steps=None, sentence__origin="")
-    return layer | {"cutoff": cutoff(_margins(hunt, layer, ordinary, progress)), "calibration": len(ordinary)}
+    if not errors:
+        return layer
+    vectors = _vectors(hunt, layer, errors + others + untried[1::2], progress)
+    *examples, calibration = np.split(vectors, [len(errors), len(errors) + len(others)])
+    direction = error_direction(*examples)
+    return layer | {"direction": direction.tolist(), "cutoff": cutoff(likeness(calibration, direction))}
 
 
 def latest_layer(hunt: Hunt) -> Layer:
@@ -45,32 +49,26 @@ def latest_layer(hunt: Hunt) -> Layer:
 def corrected(
     hunt: Hunt, layer: Layer, cases: Sequence[Case], verdicts: Sequence[Verdict], progress: Progress
 ) -> list[Verdict]:
-    """A finding itself gets its true label. What resembles one keeps its label and loses its confidence."""
+    """A finding itself gets its true label. What resembles them keeps its label and loses its confidence."""
     true_labels = {(error["text"], Case.from_json(error).span): error["label"] for error in layer["errors"]}
     sure = [index for index, verdict in enumerate(verdicts) if hunt.is_sure(verdict)]
     result = list(verdicts)
-    for index, margin in zip(sure, _margins(hunt, layer, [cases[i] for i in sure], progress), strict=True):
+    if sure and layer["cutoff"] is not None:
+        vectors = _vectors(hunt, layer, [cases[index] for index in sure], progress)
+        for index in np.array(sure)[likeness(vectors, np.array(layer["direction"])) > layer["cutoff"]]:
+            result[index] = Verdict(verdicts[index].label, min(DOUBTED_CONFIDENCE, hunt.threshold))
+    for index in sure:
         if label := true_labels.get((cases[index].text, cases[index].span)):
             result[index] = Verdict(label, 1.0)
-        elif layer["cutoff"] is not None and margin > layer["cutoff"]:
-            result[index] = Verdict(verdicts[index].label, min(DOUBTED_CONFIDENCE, hunt.threshold))
     return result
 
 
 def _cases(hunt: Hunt, **filters: Any) -> list[Case]:
-    chosen = (
-        hunt.candidates.filter(**filters).select_related("sentence__document").order_by("sentence__lot", "pk")
-    )
-    return [case_of(hunt, candidate) for candidate in chosen[:SAMPLE]]
+    chosen = hunt.candidates.filter(**filters).select_related("sentence__document")
+    return [case_of(hunt, candidate) for candidate in chosen.order_by("sentence__lot", "pk")[:SAMPLE]]
 
 
-def _margins(hunt: Hunt, layer: Layer, cases: list[Case], progress: Progress) -> np.ndarray:
-    errors, rights = ([Case.from_json(stored) for stored in layer[part]] for part in ("errors", "rights"))
-    everything = cases + errors + rights
+def _vectors(hunt: Hunt, layer: Layer, cases: list[Case], progress: Progress) -> np.ndarray:
     if hunt.columns:
-        vectors = table_vectors(
-            [case.row or {} for case in _cases(hunt)], [case.row or {} for case in everything]
-        )
-    else:
-        vectors = embed(hunt, everything, progress)
-    return margins(*np.split(vectors, [len(cases), len(cases) + len(errors)]))
+        return table_vectors([case.row or {} for case in _cases(hunt)], [case.row or {} for case in cases])
+    return embed(hunt, layer["encoder"], cases, progress)

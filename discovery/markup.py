@@ -63,4 +63,6 @@ def diff(original: Case, edit: Case) -> dict[str, Any]:
 def _folded(text: str) -> list[Piece]:
     if len(text) <= LONGEST_STRETCH:
         return [Piece(text)]
-    return [Piece(text[:CONTEXT]), Piece(text[CONTEXT:-CONTEXT], "folded"), Piece(text[-CONTEXT:])]
+    start = text.rfind(" ", 0, CONTEXT) + 1 or CONTEXT
+    end = text.find(" ", -CONTEXT) + 1 or len(text) - CONTEXT
+    return [Piece(text[:start]), Piece(text[start:end], "folded"), Piece(text[end:])]

@@ -106,7 +106,9 @@ class Hunt(models.Model):
     def model_name(self) -> str:
         if self.model:
             return f"this project's model {self.model.version}"
-        return self.target_name or "the imported predictions"
+        if self.target == Target.ENDPOINT:
+            return f"the endpoint “{self.target_name}”"
+        return self.target_name or "the imported model"
 
     @property
     def is_live(self) -> bool:

@@ -13,7 +13,7 @@ from discovery.core.prepare import prepare
 from discovery.core.routing import safest
 from discovery.models import Candidate, Hunt
 from discovery.scanning import Scanned, scan
-from discovery.targets import embed
+from discovery.targets import embed, encoder_for
 from jobs.errors import Conflict
 from jobs.progress import Progress
 
@@ -33,7 +33,7 @@ def prepare_hunt(hunt_id: int, progress: Progress) -> None:
     hunt.stored_rules, old_pool = [], hunt.pool_name
     if any(hunt.is_sure(entry.verdict) for entry in scanned):
         cases = [entry.case for entry in scanned]
-        embeddings = None if hunt.columns else embed(hunt, cases, progress)
+        embeddings = None if hunt.columns else embed(hunt, encoder_for(hunt), cases, progress)
         progress("Learning the rules", 0, 0)
         pool, rules = prepare(
             [item_of(case) for case in cases],
@@ -61,10 +61,9 @@ def _choose_labels(hunt: Hunt, scanned: list[Scanned], scheme: Scheme) -> None:
     }
     if not hunt.critical:
         # The rarer of two labels is usually the one that matters; among many, the commonest is a start.
-        background = scheme.background and scheme.background.name
         ranked = [label for label, _ in (sure or predicted).most_common()]
-        hunt.critical = next((label for label in ranked if label != background), ranked[0])
-        hunt.critical = ranked[-1] if len(ranked) == 2 and not background else hunt.critical
+        wanted = [label for label in ranked if not scheme.background or label != scheme.background.name]
+        hunt.critical = (wanted or ranked)[-1 if len(ranked) == 2 else 0]
     hunt.critical = next((label for label in predicted if fold(label) == fold(hunt.critical)), hunt.critical)
     shares_labels = any(fold(label) in scheme.by_name for label in predicted)
     labels = {*predicted, hunt.critical, *(label.name for label in scheme.labels if shares_labels)}

@@ -8,7 +8,7 @@ import numpy as np
 
 from corpus.charts import line_chart
 from crowd.questionnaires import raw_workload
-from discovery.core.measures import cumulative_utility, discovery_ratio, rate_interval, utility
+from discovery.core.measures import cumulative_utility, rate_interval, utility
 from discovery.models import Action, Hunt, Status, Step, Variant
 
 CHART_POINTS = 200
@@ -38,7 +38,7 @@ def totals(hunt: Hunt) -> dict[str, Any]:
         return {"steps": 0, "in_pool": 0, "written": 0, "found": 0}
     gain = cumulative_utility(outcomes, _costs(hunt)).tolist()
     tried = np.array([row.candidate__confidence for row in rows if row.candidate__confidence is not None])
-    sources = {"Found in the pool": _points(in_pool), "Written by people": _points(written)}
+    sources = {"Found in your text": _points(in_pool), "Written by people": _points(written)}
     return {
         "steps": len(rows),
         "in_pool": int(in_pool[-1]),
@@ -46,7 +46,6 @@ def totals(hunt: Hunt) -> dict[str, Any]:
         "found": int(in_pool[-1] + written[-1]),
         "utility": gain[-1],
         "expected": float((1 - tried).sum()),
-        "ratio": discovery_ratio(in_pool[-1], tried),
         "utility_chart": line_chart(
             f"Utility has reached {gain[-1]:.2f}", "steps", {"Utility": _points(gain)}
         ),

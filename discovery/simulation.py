@@ -72,9 +72,11 @@ def _problem(hunt: Hunt, gold: Gold) -> str:
 
 def simulate(hunt: Hunt, gold: Gold, count: int, strategy: str, delay: int = 0) -> Iterator[dict[str, Any]]:
     """Yield each step. A claim is confirmed `delay` steps after it is made."""
-    hunts.start(hunt, {"strategy": strategy, "max_steps": count}, {"is_open": False})
+    labels = {fold(name): name for names in [*gold.values(), hunt.labels] for name in names if name}
+    terms = {"strategy": strategy, "max_steps": count, "labels": list(labels.values())}
+    hunts.start(hunt, terms, {"is_open": False})
     user = User.objects.get_or_create(username=SIMULATED_NAME, defaults={"is_active": False})[0]
-    hunter, spelling = hunters.team_hunter(hunt, user), {fold(label): label for label in hunt.other_labels}
+    hunter = hunters.team_hunter(hunt, user)
     keys = dict(hunt.candidates.values_list("pk", "sentence__document__key"))
     waiting: deque[Step] = deque()
     try:
@@ -84,7 +86,7 @@ def simulate(hunt: Hunt, gold: Gold, count: int, strategy: str, delay: int = 0) 
                 break
             truth = fold(gold[candidate.sentence_id][candidate.word or 0] or "")
             action = Action.REJECT if truth == fold(hunt.critical) else Action.IDENTIFY
-            steps.answer(step, action, label=spelling.get(truth, hunt.other_labels[0]))
+            steps.answer(step, action, label=labels[truth])
             waiting.append(step)
             if len(waiting) > delay:
                 _confirm(waiting.popleft())

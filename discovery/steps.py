@@ -68,11 +68,11 @@ def history_of(hunt: Hunt) -> list[tuple[int, Outcome]]:
 def _choose(hunter: Hunter) -> int | None:
     hunt = hunter.hunt
     pool, history, strategy = pool_of(hunt), history_of(hunt), STRATEGIES[hunt.strategy]
-    if len(history) >= hunt.max_steps:
-        return None
     rng = np.random.default_rng([hunt.seed, len(history)])
-    if hunt.is_simulated:  # one worker, who never edits and meets no known items
+    if hunt.is_simulated:  # one worker, who counts their own steps, never edits and meets no known items
         return strategy.choose(pool, History.of(history), rng)
+    if not hunters.has_steps_left(hunt):
+        return None
     seen = [n for n in hunter.steps.values_list("candidate__number", flat=True) if n is not None]
     found_aside = hunt.steps.filter(action=Action.IDENTIFY, status=Status.CONFIRMED, taken=None)
     seen += [number or 0 for number in found_aside.values_list("candidate__number", flat=True)]

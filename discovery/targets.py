@@ -38,14 +38,19 @@ def judge(hunt_id: int, case: dict[str, Any], progress: Progress) -> list[Any]:
     return list(classifier_of(Hunt.objects.get(pk=hunt_id))([Case.from_json(case)], progress)[0])
 
 
-def embed(hunt: Hunt, cases: Sequence[Case], progress: Progress) -> np.ndarray:
-    """A vector for each text or word. The small encoder is enough, unless the project chose its own."""
+def encoder_for(hunt: Hunt) -> str:
+    """The small encoder is enough, unless the project chose its own, as it must for another language."""
+    return hunt.project.encoder or SMALL_ENCODER
+
+
+def embed(hunt: Hunt, encoder: str, cases: Sequence[Case], progress: Progress) -> np.ndarray:
+    """A vector for each text or word."""
     spans: dict[str, dict[tuple[int, int] | None, None]] = {}
     for case in cases:
         spans.setdefault(case.text, {})[case.span] = None
     sentences = [Sentence(text, [span for span in of_text if span]) for text, of_text in spans.items()]
     encoded = encode(
-        hunt.project.encoder or SMALL_ENCODER,
+        encoder,
         Task(hunt.project.task).value,
         sentences,
         np.full(len(sentences), -1),

@@ -16,12 +16,18 @@ document.addEventListener("htmx:responseError", showProblem);
 document.addEventListener("htmx:sendError", showProblem);
 
 // A verdict is about the text that was sent, so it fades as soon as that changes.
+const verdict = document.getElementById("verdict");
+let changedSinceAsking = false;
+
 document.addEventListener("input", ({ target }) => {
   if (!target.closest("#task")) return;
   alertOf(target).hidden = true;
-  if (target.closest("#editor")) document.getElementById("verdict")?.classList.add("stale");
+  if (!target.closest("#editor")) return;
+  changedSinceAsking = true;
+  verdict?.classList.add("stale");
 });
-document.addEventListener("htmx:afterSwap", ({ target }) => target.classList.remove("stale"));
+verdict?.addEventListener("htmx:beforeSend", () => (changedSinceAsking = false));
+verdict?.addEventListener("htmx:afterSwap", () => verdict.classList.toggle("stale", changedSinceAsking));
 
 document.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-unfold]")) return;

@@ -148,6 +148,12 @@ class Migration(migrations.Migration):
                     "network",
                     models.CharField(blank=True, help_text="A keyed hash of their address.", max_length=64),
                 ),
+                (
+                    "browser",
+                    models.CharField(
+                        blank=True, help_text="A keyed hash of their browser's secret.", max_length=64
+                    ),
+                ),
                 ("cap", models.PositiveIntegerField(default=0, help_text="The most that they can earn.")),
                 (
                     "stage",

@@ -9,6 +9,7 @@ from django.shortcuts import redirect, render
 from django_htmx.http import HttpResponseClientRedirect
 
 from corpus.models import Task
+from corpus.scheme import fold
 from discovery import editing, markup, steps, voting
 from discovery.cases import case_of, claimed_case, item_of, original_of, typed_case
 from discovery.models import Action, Hunter, Step, Vote
@@ -109,7 +110,8 @@ def _try(step: Step, edit: Case) -> dict[str, Any]:
         verdict = editing.verdict_on(step, edit)
     except Refusal as refusal:
         return {"problem": str(refusal)}
-    return {"verdict": verdict, "is_sure": step.hunt.is_sure(verdict)}
+    label = next((name for name in step.hunt.labels if fold(name) == fold(verdict.label)), verdict.label)
+    return {"verdict": verdict._replace(label=label), "is_sure": step.hunt.is_sure(verdict)}
 
 
 def _own(rows: QuerySet[Row], given: str) -> Row:
