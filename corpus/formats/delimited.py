@@ -28,8 +28,8 @@ class CsvReading(Reading):
             raise self.file.refusal(None, "it holds no documents")
         if self.options.label_column != "" and (tool := tool_of_fields(dict.fromkeys(grid.columns))):
             raise self.file.refusal(grid.first_line, unsupported(tool))
-        self._layout = layout = Layout(grid, self.options)
         self.columns = grid.columns
+        self._layout = layout = Layout(grid, self.options)
         self.text_column, self.label_column = layout.text, layout.label
         self.is_table = layout.text is None
         self.task = (

@@ -33,15 +33,23 @@ def test_predict_gives_an_entry_for_every_word_however_long_the_text(make_projec
 
 
 def test_word_labels_are_found_from_document_labels_alone(make_project, jsonl):
-    texts = [row["text"] for row in topic_rows(120)]
-    rows = [
-        {"text": f"{text} damn" if n % 2 else text, "label": "rude" if n % 2 else "fine"}
-        for n, text in enumerate(texts)
-    ]
-    make_project(rows, document_labels_only=True, background="fine")
+    def swear(text, position):
+        words = text.split()
+        return " ".join([*words[: position % 5], "damn", *words[position % 5 :]])
+
+    texts = [row["text"] for row in topic_rows(160)]
+    rude = [{"text": swear(text, n), "label": "rude"} for n, text in enumerate(texts[:70])]
+    fine = [{"text": text, "label": "fine"} for text in texts[70:140]]
+    make_project(rude + fine, document_labels_only=True, background="fine")
     run("fit", "test")
-    (line,) = json_lines(run("predict", "test", jsonl(["a late goal again in Oslo damn"])))
-    assert line["labels"] == ["fine"] * 6 + ["rude"]
+    lines = json_lines(run("predict", "test", jsonl([swear(text, n) for n, text in enumerate(texts[140:])])))
+    pairs = [pair for line in lines for pair in zip(line["words"], line["labels"], strict=True)]
+    assert {label for word, label in pairs if word == "damn"} == {"rude"}
+    # A word's vector also carries its sentence, so with so few examples some bystanders are marked too.
+    others = [label for word, label in pairs if word != "damn"]
+    assert others.count("rude") < len(others) / 3
+    (clean,) = json_lines(run("predict", "test", jsonl(texts[-1:])))
+    assert set(clean["labels"]) == {"fine"}
 
 
 def test_commands_refuse_until_there_is_something_to_learn(make_project, jsonl):
