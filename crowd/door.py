@@ -29,7 +29,7 @@ def remember(request: HttpRequest, worker: Worker) -> None:
 
 
 def remembered(request: HttpRequest, study: Study) -> Worker | None:
-    return study.workers.filter(pk=request.session.get(f"worker:{study.token}")).first()
+    return study.workers.filter(pk=request.session.get(f"worker:{study.token}", 0)).first()
 
 
 def is_too_frequent(request: HttpRequest, what: str, limit: int, seconds: int) -> bool:

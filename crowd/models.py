@@ -111,7 +111,8 @@ class Entry(models.Model):
         ]
 
     def save(self, *args: Any, **options: Any) -> None:
-        super().save(*args, **options | {"force_insert": True})
+        options["force_insert"] = True
+        super().save(*args, **options)
 
 
 class Payment(models.Model):

@@ -37,7 +37,7 @@ def save_draft(step: Step, edit: Case | None) -> None:
 def check(step: Step, edit: Case) -> EditCheck:
     hunt, original = step.hunt, original_of(step.hunt, step)
     sent = hunt.steps.filter(action=Action.MODIFY).exclude(pk=step.pk).exclude(status="")
-    earlier = (item_of(Case.from_json(stored)) for stored in sent.values_list("edit", flat=True))
+    earlier = (item_of(Case.from_json(stored or {})) for stored in sent.values_list("edit", flat=True))
     return check_edit(item_of(original) if original else None, item_of(edit), shown_rule(step), earlier)
 
 

@@ -69,7 +69,7 @@ def _refit(hunt: Hunt, support: list[Claim], held: list[Claim], progress: Progre
         number = hunt.label_numbers.get(claim.step.label)
         label = scheme.label(None if number is None else 2 * number)
         tags = scheme.tags(codes)
-        tags[place] = label and label.name
+        tags[place] = label.name if label else None
         if None not in tags:  # a label may have been removed since
             examples.append(
                 SupportExample(

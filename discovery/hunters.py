@@ -76,14 +76,14 @@ def record_of(hunter: Hunter) -> Record:
     counts, beaten = Counter[tuple[str, bool]](), set()
     for action, status, hunt_id, rule in settled:
         counts[action, status == Status.CONFIRMED] += 1
-        if (action, status, hunt_id) == (
-            Action.MODIFY,
-            Status.CONFIRMED,
-            hunter.hunt_id,
-        ) and rule is not None:
+        is_confirmed_edit = action == Action.MODIFY and status == Status.CONFIRMED
+        if is_confirmed_edit and hunt_id == hunter.hunt_id and rule is not None:
             beaten.add(rule)
     return Record(
-        *(counts[action, held] for action in (Action.IDENTIFY, Action.MODIFY) for held in (True, False)),  # type: ignore[arg-type]
+        spotted=counts[Action.IDENTIFY, True],
+        false_alarms=counts[Action.IDENTIFY, False],
+        edits=counts[Action.MODIFY, True],
+        failed_edits=counts[Action.MODIFY, False],
         rules_beaten=frozenset(beaten),
     )
 

@@ -1,0 +1,164 @@
+"""From a step to a finding: checks, votes, known items, the owner's word, and what each pays."""
+
+from concurrent.futures import ThreadPoolExecutor
+from datetime import timedelta
+
+import numpy as np
+import pytest
+from django.db import connection
+from django.utils import timezone
+
+from crowd import ledger
+from discovery import claims, hunters, hunts, results, steps, voting
+from discovery.core.pool import Outcome
+from discovery.core.routing import Record, unsuited
+from discovery.core.rules import NO_RULE
+from discovery.models import Hunter, Step
+from inference.outside import Case
+from jobs.errors import Conflict, Refusal
+from tests.discovery.people import arrive, leave, vote, work, write
+
+EDIT = "Feel free to borrow my ladder"
+
+
+def status(step):
+    return Step.objects.get(pk=step.pk).status
+
+
+def pay(hunter):
+    return ledger.for_work(hunter.worker)[:2]
+
+
+def test_an_edit_is_a_finding_and_is_paid_only_after_two_others_agree(make_hunt):
+    hunt = make_hunt()
+    writer = arrive(hunt)
+    step = write(writer, EDIT)
+    assert voting.next_vote(writer) is None
+    vote(arrive(hunt))
+    assert (status(step), pay(writer)) == ("pending", (20, 0))
+    vote(arrive(hunt))
+    assert (status(step), pay(writer)) == ("confirmed", (0, 20))
+    assert voting.next_vote(arrive(hunt)) is None
+
+
+def test_a_split_gets_a_third_vote_and_the_owner_overrules_it(make_hunt):
+    hunt = make_hunt(votes_each=3)
+    writer = arrive(hunt)
+    step = write(writer, EDIT)
+    for label in ("ham", "spam", ""):
+        assert status(step) == "pending"
+        vote(arrive(hunt), label)
+    assert (status(step), pay(writer)) == ("dismissed", (0, 0))
+    claims.decide(step, "confirmed")
+    assert (status(step), pay(writer)) == ("confirmed", (0, 20))
+    claims.decide(step, "pending")
+    assert (status(step), pay(writer)) == ("dismissed", (0, 0))
+
+
+def test_ids_from_one_network_cannot_confirm_each_other(make_hunt):
+    hunt = make_hunt()
+    step = write(arrive(hunt, network="home"), EDIT)
+    for network in ("home", "cafe", "cafe"):
+        vote(arrive(hunt, network=network))
+    assert (status(step), step.votes.count()) == ("pending", 1)
+
+
+def test_an_edit_must_follow_the_rule_be_new_and_fool_the_model(make_hunt, endpoint):
+    hunt = make_hunt()
+    write(arrive(hunt), EDIT)
+    step = steps.next_step(arrive(hunt))
+    for text, problem in [
+        ("Borrow my ladder", "rule"),
+        (step.candidate.sentence.text.upper(), "Change more"),
+        (EDIT + "!", "nearly identical"),
+    ]:
+        with pytest.raises(Refusal, match=problem):
+            steps.answer(step, "modify", Case(text))
+    endpoint.reply = (200, {"predictions": [{"label": "spam", "confidence": 0.9}]})
+    with pytest.raises(Refusal, match="more than 90% sure"):
+        steps.answer(step, "modify", Case("The dog got free again"))
+    assert not Step.objects.get(pk=step.pk).action
+
+
+def test_an_answer_sent_twice_is_stored_and_paid_once(make_hunt):
+    hunter = arrive(make_hunt())
+    first, second, third = (steps.next_step(hunter) for _ in range(3))
+    steps.answer(first, "reject")
+    steps.answer(second, "reject")
+    with pytest.raises(Conflict):
+        steps.answer(third, "identify")
+    assert (hunter.steps.count(), pay(hunter)) == (1, (0, 2))
+
+
+@pytest.mark.django_db(transaction=True)
+def test_workers_at_once_get_different_candidates_within_the_limit(make_hunt):
+    hunt = make_hunt(max_steps=12, steps_each=3)
+    ids = [arrive(hunt).pk for _ in range(6)]
+
+    def two_tabs(pk):
+        work(Hunter.objects.get(pk=pk))
+        connection.close()
+
+    with ThreadPoolExecutor(8) as threads:
+        list(threads.map(two_tabs, sorted(ids * 2)))
+    assert len(set(hunt.steps.values_list("candidate"))) == hunt.steps.count() == 12
+    assert all(hunter.steps.count() <= 3 for hunter in hunt.hunters.all())
+
+
+def test_a_worker_who_calls_everything_an_error_is_caught_and_steers_nothing(make_hunt):
+    hunt = make_hunt()
+    cheat, honest = arrive(hunt), arrive(hunt)
+    work(cheat, "identify")
+    assert cheat.is_caught and steps.steps_done(cheat) <= 6
+    assert steps.history_of(hunt) == []
+    assert voting.next_vote(honest) is None
+    leave(cheat)
+    assert pay(cheat) == (0, 50)
+    work(honest)
+    assert not honest.is_caught and hunters.known_results(honest) == (2, 2)
+    assert len(steps.history_of(hunt)) == 8
+    assert Outcome.ERROR not in dict(steps.history_of(hunt)).values()
+
+
+def test_the_votes_of_a_worker_who_is_caught_lapse(make_hunt):
+    hunt = make_hunt(votes_needed=1, strategy="least-confident")
+    work(arrive(hunt))
+    cheat = arrive(hunt)
+    vote(cheat, "ham")
+    assert cheat.is_caught and cheat.votes.exclude(step=None).count() <= 4
+    assert not hunt.steps.filter(status="confirmed").exists()
+
+
+def test_a_candidate_that_someone_left_open_is_handed_out_again(make_hunt):
+    hunt = make_hunt(steps_each=3)
+    left = steps.next_step(arrive(hunt))
+    hunt.steps.update(touched_at=timezone.now() - timedelta(hours=2))
+    assert steps.next_step(arrive(hunt)).candidate == left.candidate
+    with pytest.raises(Conflict):
+        steps.answer(left, "reject")
+
+
+def test_variants_are_even_and_free_writing_pays_by_confidence(make_hunt):
+    hunt = make_hunt(variants=["rule", "no-rule", "free"])
+    group = [arrive(hunt) for _ in range(6)]
+    sure, less_sure = (hunter for hunter in group if hunter.variant == "free")
+    claims.decide(write(sure, EDIT), "confirmed")
+    claims.decide(write(less_sure, "Is the bathroom free yet?"), "confirmed")
+    assert (pay(sure), pay(less_sure)) == ((0, 19), (0, 12))
+    compared = results.by_variant(hunt)
+    assert [(row["workers"], row["found"]) for row in compared] == [(0, 0), (0, 0), (2, 2)]
+    assert compared[2]["utility"] == pytest.approx(0.8) and not results.clear_winner(compared)
+
+
+def test_a_record_follows_a_worker_to_the_next_hunt_and_routes_their_steps(make_hunt):
+    hunt = make_hunt()
+    editor = arrive(hunt, "abc")
+    for text in (EDIT, "The dog got free again", "Grandad is finally free of pain"):
+        claims.decide(write(editor, text), "confirmed")
+    record = hunters.record_of(arrive(make_hunt(), "abc"))
+    assert (record.edits, record.strength) == (3, "editing")
+    pool, rng = hunts.pool_of(hunt), np.random.default_rng(0)
+    pool = type(pool)(**vars(pool) | {"rule": np.where(np.arange(len(pool)) < 5, NO_RULE, pool.rule)})
+    kept_back = [unsuited(pool, hunt.rules, record, rng).tolist() for _ in range(100)]
+    assert kept_back.count([0, 1, 2, 3, 4]) > 60
+    assert not any(len(unsuited(pool, hunt.rules, Record(spotted=9), rng)) for _ in range(100))
