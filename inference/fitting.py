@@ -99,7 +99,9 @@ def _make(
     if train or layer is None:
         layer = train_layer(task, support, flagged, rng, layer, partial(progress, "Training"))
     progress("Calibrating", 0, 0)
-    predictor = Predictor.build(task, layer, examples.matched, examples.calibration, rng, flagged)
+    predictor = Predictor.build(
+        task, layer, examples.matched, examples.calibration, rng, flagged, examples.everything
+    )
     scores = score(predictor, examples.codes, examples.everything, progress)
     model = Model(
         project=project,

@@ -21,6 +21,7 @@ class Scores:
     code: np.ndarray
     probability: np.ndarray
     background: np.ndarray
+    margin: np.ndarray
     depth: np.ndarray
     distance: np.ndarray
     packed_sets: np.ndarray
@@ -34,6 +35,7 @@ class Scores:
             codes[predictions.label].astype(np.int32),
             predictions.probability.astype(np.float32),
             predictions.background.astype(np.float32),
+            predictions.margin.astype(np.float32),
             predictions.depth.astype(np.uint8),
             predictions.distance.astype(np.float32),
             np.packbits(predictions.sets, axis=1),

@@ -20,7 +20,9 @@ CAUTION_PER_FAILURE = 1.3
 
 
 def guesses_of(scores: Scores) -> Guesses:
-    return Guesses(scores.starts, scores.code, scores.probability, scores.background)
+    return Guesses(
+        scores.starts, scores.code, scores.probability, scores.background, scores.margin, scores.depth
+    )
 
 
 class Forecast:

@@ -109,7 +109,7 @@ class Planner:
         if strategy == EXACT_DEPTH and plan.model:
             return waiting_queries(plan.model, forecast.pool.ids)
         rng = np.random.default_rng([self.project.seed, plan.labelled])
-        return STRATEGIES[strategy](forecast.guesses, forecast.pool.depth, rng)
+        return STRATEGIES[strategy](forecast.guesses, rng)
 
     def _phase(self, forecast: Forecast, affordable: bool) -> tuple[Phase, str]:
         plan = self.plan

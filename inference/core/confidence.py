@@ -33,6 +33,11 @@ class Guesses:
             self.probabilities[np.arange(len(self.label)), self.label], self.others().sum(axis=1)
         )
 
+    def margin(self) -> np.ndarray:
+        """The guess's lead over the runner-up."""
+        lead = self.probabilities[np.arange(len(self.label)), self.label] - self.others().max(axis=1)
+        return np.clip(lead, 0, 1)
+
     def others(self) -> np.ndarray:
         """The probabilities with the guess's own set to zero. Their sum is exact where 1 − p would round."""
         return self.probabilities * (np.arange(self.probabilities.shape[1]) != self.label[:, None])

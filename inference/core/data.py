@@ -84,6 +84,7 @@ class Predictions:
     label: np.ndarray
     probability: np.ndarray  # calibrated chance that `label` is right
     background: np.ndarray  # calibrated chance that the truth is background; zeros if the task has none
+    margin: np.ndarray  # the lead of `label` over the runner-up, from 0 to 1
     sets: np.ndarray  # [rows, n_labels] bool
     depth: np.ndarray
     distance: np.ndarray  # to the nearest support word, from 0 to 2; 2 if there is none

@@ -28,7 +28,7 @@ class SentenceContext(nn.Module):
     def forward(self, vectors: Tensor, lengths: Tensor, alone: bool) -> Tensor:
         words = self.reduce(vectors).relu()
         if alone:
-            return nn.functional.pad(words, (0, self.width - CONTEXT_WIDTH))
+            return words
         sentence = torch.repeat_interleave(lengths)
         peaks = torch.segment_reduce(words.float(), "max", lengths=lengths, initial=0).to(words.dtype)
         joined = (sentence[1:] == sentence[:-1])[:, None].to(words.dtype)
@@ -50,6 +50,11 @@ class Layer(nn.Module):
         self.memory = nn.Linear(self.context.width if self.context else width, FILTERS[task.kind])
         self.output = nn.Linear(FILTERS[task.kind], task.n_labels)
 
+    @property
+    def knows_only_flags(self) -> bool:
+        """Only word labels ever move the weights on a word's surroundings from zero."""
+        return self.context is not None and not self.memory.weight[:, CONTEXT_WIDTH:].any()
+
     def standardise(self, vectors: np.ndarray) -> Tensor:
         # The copy is writable, which torch requires and a memory-mapped shard is not.
         return torch.from_numpy(np.array(vectors)).float().sub(self.centre).div_(self.scale)
@@ -64,7 +69,9 @@ class Layer(nn.Module):
             features = dropout(self.standardise(encoded.vectors))
             if self.context:
                 features = dropout(self.context(features, torch.from_numpy(encoded.lengths), alone))
-            memory = self.memory(features).float()
+            # A word's own features come first.
+            weight = self.memory.weight[:, :CONTEXT_WIDTH] if alone and self.context else self.memory.weight
+            memory = nn.functional.linear(features, weight, self.memory.bias).float()
         return memory, self.output(dropout(memory.relu()))
 
     @torch.no_grad()

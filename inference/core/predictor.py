@@ -16,20 +16,23 @@ from inference.core.blend import PRIOR, Blend, Evidence
 from inference.core.confidence import Confidence, Guesses
 from inference.core.data import SHOWN_NEIGHBOURS, Encoded, Flagged, Labelled, Predictions, Task
 from inference.core.layer import Layer
+from inference.core.peers import Peers
 from inference.core.sets import VennAdmit
 from inference.core.support import Support, look_up
 from jobs.errors import Refusal
 
-FORMAT = 2
+FORMAT = 4
 CHUNK_CELLS = 2**19  # rows × labels scored at a time
 FITTED_CELLS = 2**24  # rows × labels that calibration may hold in memory
 FLAGGED_ROWS = 30_000  # ample for two weights
+NO_PEERS = Peers.none()
 PARTS: dict[str, Any] = {
     "support": Support,
     "blend": Blend,
     "confidence": Confidence,
     "admit": Admit,
     "venn": VennAdmit,
+    "peers": Peers,
 }
 
 
@@ -42,6 +45,7 @@ class Predictor:
     confidence: Confidence
     admit: Admit
     venn: VennAdmit
+    peers: Peers
 
     @classmethod
     def build(
@@ -52,34 +56,46 @@ class Predictor:
         calibration: Labelled,
         rng: np.random.Generator,
         flagged: Flagged | None = None,
+        everything: Encoded | None = None,
     ) -> "Predictor":
         """Index the support and calibrate. The layer is not retrained.
 
         Flags that are not all alike set the scale of the probabilities until word labels can.
+        `everything` is the project's text, labelled or not, from which documents get their peers.
         """
         indexed = Support.build(layer, support, rng)
+        peers = Peers.build(layer, everything, support, calibration, rng) if everything else NO_PEERS
         blend = Blend(PRIOR)
         if flagged and task.background is not None and flagged.flags.any() and not flagged.flags.all():
             chosen = sample_sentences(flagged.encoded, min(FLAGGED_ROWS, FITTED_CELLS // task.n_labels), rng)
-            evidence = _gather(layer, indexed, flagged.encoded.take(chosen))
+            evidence = _gather(layer, indexed, peers, flagged.encoded.take(chosen))
             blend = blend.given_flags(task, evidence, flagged.flags[chosen])
-        return cls.calibrate(layer, indexed, blend, calibration, rng)
+        return cls.calibrate(layer, indexed, blend, calibration, rng, peers)
 
     @classmethod
     def calibrate(
-        cls, layer: Layer, indexed: Support, blend: Blend, calibration: Labelled, rng: np.random.Generator
+        cls,
+        layer: Layer,
+        indexed: Support,
+        blend: Blend,
+        calibration: Labelled,
+        rng: np.random.Generator,
+        peers: Peers = NO_PEERS,
     ) -> "Predictor":
         """Fit all that follows the layer and the support. `blend` is the prior for the new blend."""
         task = layer.task
         calibration = calibration.take(
             sample_sentences(calibration.encoded, FITTED_CELLS // task.n_labels, rng)
         )
-        evidence, truth = _gather(layer, indexed, calibration.encoded), calibration.labels.astype(np.int64)
+        evidence, truth = (
+            _gather(layer, indexed, peers, calibration.encoded),
+            calibration.labels.astype(np.int64),
+        )
         blend = blend.given_labels(task, evidence, truth)
         guesses = _guess(task, indexed, blend, evidence)
         admit = Admit.fit(guesses, truth)
         confidence, venn = Confidence.fit(task, guesses, truth), VennAdmit.fit(admit, guesses, truth)
-        return cls(task, layer, indexed, blend, confidence, admit, venn)
+        return cls(task, layer, indexed, blend, confidence, admit, venn, peers)
 
     @property
     def pooled_labels(self) -> tuple[int, ...]:
@@ -88,7 +104,9 @@ class Predictor:
 
     def guess(self, encoded: Encoded) -> Guesses:
         """What sets and calibrated probabilities are made from. All rows are held in memory at once."""
-        return _guess(self.task, self.support, self.blend, _gather(self.layer, self.support, encoded))
+        return _guess(
+            self.task, self.support, self.blend, _gather(self.layer, self.support, self.peers, encoded)
+        )
 
     def predict(self, encoded: Encoded) -> Predictions:
         chunks = list(encoded.chunks(CHUNK_CELLS // max(self.task.n_labels, 64))) or [encoded]
@@ -96,7 +114,7 @@ class Predictor:
         return Predictions(**{name: np.concatenate([part[name] for part in parts]) for name in parts[0]})
 
     def _predict_chunk(self, encoded: Encoded) -> Predictions:
-        evidence = _gather(self.layer, self.support, encoded)
+        evidence = _gather(self.layer, self.support, self.peers, encoded)
         guesses = _guess(self.task, self.support, self.blend, evidence)
         probability, background = self.confidence.chances(self.task, guesses)
         shown = evidence.neighbours.rows[:, :SHOWN_NEIGHBOURS]
@@ -104,6 +122,7 @@ class Predictor:
             label=guesses.label,
             probability=probability,
             background=background,
+            margin=guesses.margin(),
             sets=self.venn.sets(self.admit, guesses),
             depth=guesses.depth,
             distance=guesses.distance,
@@ -148,11 +167,11 @@ def sample_sentences(encoded: Encoded, rows: int, rng: np.random.Generator) -> n
     return np.sort(order[: np.searchsorted(encoded.lengths[order].cumsum(), rows) + 1])
 
 
-def _gather(layer: Layer, support: Support, encoded: Encoded) -> Evidence:
+def _gather(layer: Layer, support: Support, peers: Peers, encoded: Encoded) -> Evidence:
     memory, logits = layer.read(encoded)
     neighbours = support.nearest(memory, np.repeat(encoded.ids, encoded.lengths))
     votes = support.votes(neighbours)
-    log_chances = np.log(bio.marginals(layer.task, logits, encoded.starts) + bio.FLOOR)
+    log_chances = np.log(peers.smooth(bio.marginals(layer.task, logits, encoded.starts), encoded) + bio.FLOOR)
     return Evidence(encoded.starts, log_chances, support.scores(neighbours, votes), votes, neighbours)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from inference.core.admit import ALPHA, KAPPA, PARTITIONS, Admit, label_groups, merged_cells
 from inference.core.confidence import Guesses
-from inference.core.singletons import fit_floors
+from inference.core.singletons import fit_floors, fit_least_depth, sureness
 
 SIZE_EDGES = [2, 3, 5, 9]  # set sizes 1, 2, 3-4, 5-8 and more
 
@@ -19,6 +19,7 @@ class VennAdmit:
     The Venn step keeps or widens a whole category, so on loose singletons it would also lose the sure ones.
     """
 
+    least_depth: np.ndarray  # that a singleton must have
     first_floors: np.ndarray  # [labels] the log-odds that a singleton must exceed
     categories: np.ndarray  # sorted keys of the categories that have κ rows
     category_extras: np.ndarray  # how many labels each of them must add
@@ -28,14 +29,17 @@ class VennAdmit:
 
     @classmethod
     def fit(cls, admit: Admit, guesses: Guesses, truth: np.ndarray) -> "VennAdmit":
-        n_labels = guesses.probabilities.shape[1]
+        n_labels, groups = guesses.probabilities.shape[1], label_groups(admit.pooled)
+        least_depth = np.array(fit_least_depth(guesses, truth, admit.sets(guesses).sum(axis=1) == 1, groups))
+        sure = sureness(guesses, least_depth)
 
         def floors_for(sets: np.ndarray) -> np.ndarray:
-            alone, groups = sets.sum(axis=1) == 1, label_groups(admit.pooled)
-            return fit_floors(guesses.log_odds()[alone], guesses.label[alone], truth[alone], groups)
+            alone = sets.sum(axis=1) == 1
+            return fit_floors(sure[alone], guesses.label[alone], truth[alone], groups)
 
         first_floors = floors_for(admit.sets(guesses))
-        sets, partition = _tightened(admit.sets(guesses), guesses, first_floors), admit.partition(guesses)
+        sets = _tightened(admit.sets(guesses), guesses, sure, first_floors)
+        partition = admit.partition(guesses)
         needed = _extras_needed(guesses, sets, truth)
 
         keys = _category_keys(guesses, sets, partition)
@@ -52,26 +56,26 @@ class VennAdmit:
                 pooled_extras[np.ix_(sizes, cells)] = _extras(sample, n_labels)
 
         farthest = np.array(guesses.distance.max(initial=0))
-        unchecked = cls(first_floors, categories, category_extras, pooled_extras, first_floors, farthest)
+        unchecked = cls(
+            least_depth, first_floors, categories, category_extras, pooled_extras, first_floors, farthest
+        )
         return replace(unchecked, last_floors=floors_for(unchecked.sets(admit, guesses)))
 
     def sets(self, admit: Admit, guesses: Guesses) -> np.ndarray:
-        sets, partition = (
-            _tightened(admit.sets(guesses), guesses, self.first_floors),
-            admit.partition(guesses),
-        )
+        sure, partition = sureness(guesses, self.least_depth), admit.partition(guesses)
+        sets = _tightened(admit.sets(guesses), guesses, sure, self.first_floors)
         extras = self.pooled_extras[np.digitize(sets.sum(axis=1), SIZE_EDGES), partition]
         keys = _category_keys(guesses, sets, partition)
         known = np.isin(keys, self.categories)
         extras[known] = self.category_extras[np.searchsorted(self.categories, keys[known])]
-        sets = _tightened(_widened(sets, guesses, extras), guesses, self.last_floors)
+        sets = _tightened(_widened(sets, guesses, extras), guesses, sure, self.last_floors)
         sets[guesses.distance > self.farthest] = True
         return sets
 
 
-def _tightened(sets: np.ndarray, guesses: Guesses, floors: np.ndarray) -> np.ndarray:
+def _tightened(sets: np.ndarray, guesses: Guesses, sure: np.ndarray, floors: np.ndarray) -> np.ndarray:
     """Add the runner-up to each singleton that is not sure enough."""
-    unsure = (sets.sum(axis=1) == 1) & (guesses.log_odds() <= floors[guesses.label])
+    unsure = (sets.sum(axis=1) == 1) & (sure <= floors[guesses.label])
     return _widened(sets, guesses, unsure.astype(np.int64))
 
 

@@ -13,6 +13,7 @@ from inference.core.layer import CHUNK_ROWS, Layer
 from inference.core.search import FARTHEST, Index, fit_centroids
 
 KEY_WIDTH = 64
+WHITENING_FLOOR = 1e-4  # weaker directions than this are mostly rounding
 TEMPERATURE = 0.2  # τ, as a share of the distance to the nearest neighbour
 LABEL_WEIGHT = 2.0  # γ. Above 1, a neighbour's true label outweighs the layer's opinion of that neighbour
 
@@ -48,7 +49,7 @@ class Support:
     def build(cls, layer: Layer, labelled: Labelled, rng: np.random.Generator) -> "Support":
         encoded, task = labelled.encoded, layer.task
         sample = layer.read(encoded.take(np.sort(rng.permutation(len(encoded.ids))[:1000])))[0]
-        basis = _leading_directions(sample)
+        basis = _leading_directions(sample, whiten=layer.knows_only_flags)
         keys = np.zeros((len(encoded.vectors), KEY_WIDTH), dtype=np.float32)
         opinions = np.zeros((len(keys), task.n_labels), dtype=np.float16)
         predicted = np.zeros(len(keys), dtype=np.int64)
@@ -74,9 +75,12 @@ class Support:
     def index(self) -> Index:
         return Index(self.keys, self.centroids)
 
+    def keys_of(self, memory: np.ndarray) -> np.ndarray:
+        return _keys(memory, self.basis)
+
     def nearest(self, memory: np.ndarray, sentence: np.ndarray) -> Neighbours:
         """The K nearest support words outside each query's own sentence."""
-        queries = _keys(memory, self.basis)
+        queries = self.keys_of(memory)
         distances = np.full((len(queries), K), FARTHEST, dtype=np.float32)
         rows = np.full((len(queries), K), -1, dtype=np.int64)
         pending, count = np.arange(len(queries)), K
@@ -121,9 +125,13 @@ def look_up(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     return np.where(rows >= 0, values[rows], -1) if len(values) else np.full_like(rows, -1)
 
 
-def _leading_directions(memory: np.ndarray) -> np.ndarray:
+def _leading_directions(memory: np.ndarray, whiten: bool) -> np.ndarray:
+    """Flags put nearly all of h along their one score. Unwhitened, neighbours would only repeat that score."""
     sample = torch.from_numpy(memory)
-    return torch.linalg.eigh((sample.T @ sample).double())[1][:, -KEY_WIDTH:].float().contiguous().numpy()
+    energies, directions = torch.linalg.eigh((sample.T @ sample).double())
+    if whiten and energies[-1] > 0:
+        directions = directions / (energies / energies[-1] + WHITENING_FLOOR).sqrt()
+    return directions[:, -KEY_WIDTH:].float().contiguous().numpy()
 
 
 def _keys(memory: np.ndarray, basis: np.ndarray) -> np.ndarray:

@@ -16,19 +16,22 @@ LARGEST_ROUND_SHARE = 0.02
 # A gain is judged over this many rounds, because one round's projection is noisy.
 ROUNDS_COMPARED = 3
 
-Strategy = Callable[[Guesses, np.ndarray, np.random.Generator], np.ndarray]
+Strategy = Callable[[Guesses, np.random.Generator], np.ndarray]
 
 
-def by_depth(guesses: Guesses, depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Σ risk × (1 − q/K): a word at full depth asks for nothing."""
-    return guesses.by_sentence((1 - guesses.probability) * (1 - depth / K))
+def by_depth(guesses: Guesses, rng: np.random.Generator) -> np.ndarray:
+    """Σ (1 − margin)(1 − q/K): a word at full depth asks for nothing.
+
+    A close call between two labels teaches more than an oddity that is unlike any of them.
+    """
+    return guesses.by_sentence((1 - guesses.margin) * (1 - guesses.depth / K))
 
 
-def by_uncertainty(guesses: Guesses, depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def by_uncertainty(guesses: Guesses, rng: np.random.Generator) -> np.ndarray:
     return guesses.risk
 
 
-def at_random(guesses: Guesses, depth: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+def at_random(guesses: Guesses, rng: np.random.Generator) -> np.ndarray:
     return rng.random(len(guesses.starts) - 1)
 
 

@@ -34,6 +34,8 @@ class Guesses:
     code: np.ndarray
     probability: np.ndarray
     background: np.ndarray
+    margin: np.ndarray
+    depth: np.ndarray
 
     def by_sentence(self, rows: np.ndarray) -> np.ndarray:
         return np.diff(np.concatenate([[0], np.cumsum(rows, dtype=np.float64)])[self.starts])

@@ -102,8 +102,10 @@ def test_datasets_well_within_the_promise_mostly_pass_within_a_thousand_draws():
 
 
 def test_a_word_at_full_depth_asks_for_nothing():
-    guesses = Guesses(np.array([0, 2, 3]), np.zeros(3), np.array([0.5, 0.9, 0.1]), np.zeros(3))
-    assert by_depth(guesses, np.array([0, 5, 25]), None) == pytest.approx([0.5 + 0.1 * 0.8, 0])
+    guesses = Guesses(
+        np.array([0, 2, 3]), *[np.zeros(3)] * 3, np.array([0.5, 0.9, 0.1]), np.array([0, 5, 25])
+    )
+    assert by_depth(guesses, None) == pytest.approx([0.5 + 0.1 * 0.8, 0])
 
 
 def test_the_papers_rule_asks_only_for_the_next_neighbour_of_an_unbroken_run():

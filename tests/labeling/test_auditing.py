@@ -38,7 +38,7 @@ def planted_scores(project):
     """The model says A for everything, and is certain."""
     ids = np.array(project.sentences.order_by("pk").values_list("pk", flat=True))
     zeros = np.zeros(len(ids), dtype=int)
-    return Scores(np.array([A, B]), ids, np.arange(len(ids) + 1), zeros + A, zeros + 1.0, *[zeros] * 6)
+    return Scores(np.array([A, B]), ids, np.arange(len(ids) + 1), zeros + A, zeros + 1.0, *[zeros] * 7)
 
 
 def start_audit(project):
