@@ -126,7 +126,7 @@ def look_up(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
 
 
 def _leading_directions(memory: np.ndarray, whiten: bool) -> np.ndarray:
-    """Flags put nearly all of h along their one score. Unwhitened, neighbours would only repeat that score."""
+    """Flags put nearly all of h along their one score, which unwhitened neighbours would only repeat."""
     sample = torch.from_numpy(memory)
     energies, directions = torch.linalg.eigh((sample.T @ sample).double())
     if whiten and energies[-1] > 0:

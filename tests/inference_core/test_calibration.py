@@ -75,6 +75,16 @@ def test_singletons_are_right_by_true_label_and_by_guess_where_admit_alone_fails
     assert 0.94 < worst_share_right(VennAdmit.fit(admit, *calibration).sets(admit, guesses)) < 0.99
 
 
+def test_sure_but_shallow_mistakes_do_not_cost_a_label_its_singletons():
+    guesses, truth = simulated(np.random.default_rng(0), 20_000, 2, spread=3)
+    admit = Admit.fit(guesses, truth)
+    assert VennAdmit.fit(admit, guesses, truth).least_depth == 0
+    truth = np.where((guesses.depth == 0) & (guesses.log_odds() > 6), 1 - guesses.label, truth)
+    admit = Admit.fit(guesses, truth)
+    alone = VennAdmit.fit(admit, guesses, truth).sets(admit, guesses).sum(axis=1) == 1
+    assert alone.mean() > 0.3 and guesses.depth[alone].min() > 0
+
+
 @pytest.mark.parametrize("count", [31, 32])
 def test_flawless_singletons_need_the_clopper_pearson_margin(count):
     enough = binomtest(count, count, alternative="greater").proportion_ci(0.8).low >= 0.95

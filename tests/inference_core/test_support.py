@@ -6,7 +6,8 @@ import pytest
 from inference.core import search
 from inference.core.data import K, Task
 from inference.core.support import Neighbours, Support
-from tests.inference_core.synthetic import as_outside_text, clusters, fit
+from inference.core.training import train_layer
+from tests.inference_core.synthetic import as_outside_text, clusters, fit, flags_of
 
 TASK = Task("words", 2, None)
 
@@ -71,3 +72,12 @@ def test_a_large_index_finds_nearly_all_the_true_neighbours(monkeypatch, with_fa
     assert np.allclose(distances, np.take_along_axis(true, rows, axis=1), atol=1e-3)
     assert (distances <= np.sort(true, axis=1)[:, K - 1 : K] + 1e-3).mean() > 0.95
     assert (index.search(keys[:2], 3000)[1] >= 0).all()  # more than the probed cells hold
+
+
+def test_the_keys_of_a_layer_from_flags_do_not_collapse_onto_its_score():
+    task, rng = Task("words", 2, 0), np.random.default_rng(0)
+    support = clusters(task, 300, 1)
+    layer = train_layer(task, support.take([]), flags_of(task, support), rng)
+    assert layer.knows_only_flags and not train_layer(task, support.take([0, 1]), None, rng).knows_only_flags
+    spreads = np.linalg.svd(Support.build(layer, support, rng).keys, compute_uv=False)
+    assert spreads[5] > spreads[0] / 2
