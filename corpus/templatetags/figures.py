@@ -17,6 +17,12 @@ def percent(share: float | None, decimals: int = 0) -> str:
 
 
 @register.filter
+def interval(estimate: dict[str, float]) -> str:
+    """Rounded outwards."""
+    return f"{math.floor(estimate['low'] * 100)}–{math.ceil(estimate['high'] * 100)}%"
+
+
+@register.filter
 def level(share: float) -> str:
     """A share that someone chose, with the decimals that it needs."""
     return f"{round(share * 100, 2):g}%"
