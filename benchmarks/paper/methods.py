@@ -1,0 +1,59 @@
+"""Every set method, on one model's probabilities."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from inference.core import baselines
+from inference.core.data import Labelled
+from inference.core.outcomes import Outcomes
+from inference.core.predictor import Predictor
+
+OURS = "Venn-ADMIT"
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One model on one test set."""
+
+    model: str
+    test: str
+    methods: dict[str, Outcomes]
+    distance_edges: np.ndarray  # the calibration sample's quartiles
+
+    def groups(self, method: str) -> dict[str, np.ndarray]:
+        outcomes = self.methods[method]
+        strata = outcomes.strata(self.distance_edges)
+        return (
+            {"Correct words": outcomes.truth == 0, "Errors": outcomes.truth == 1}
+            | {f"Depth {name}": members for name, members in strata["depth"].items()}
+            | strata["distance"]
+            | {f"Sets of {size}": outcomes.size == size for size in (1, 2)}
+        )
+
+
+def compare(
+    predictor: Predictor, calibration: Labelled, test: Labelled, rng: np.random.Generator
+) -> tuple[dict[str, Outcomes], np.ndarray]:
+    """The last two fields of a `Trial`."""
+    known, guesses = predictor.guess(calibration.encoded), predictor.guess(test.encoded)
+    given = known.probabilities, calibration.labels, guesses.probabilities
+    known_keys, keys = (
+        predictor.support.keys_of(predictor.layer.read(part.encoded)[0]) for part in (calibration, test)
+    )
+    sets = {
+        OURS: predictor.venn.sets(predictor.admit, guesses),
+        "ADMIT": predictor.admit.sets(guesses),
+        "Split conformal": baselines.split_conformal(*given),
+        "APS": baselines.aps(*given, rng),
+        "RAPS, size": baselines.raps(*given, rng, baselines.mean_size),
+        "RAPS, adaptive": baselines.raps(*given, rng, baselines.size_violation),
+        "KNN-localised": baselines.localised_conformal(*given, known_keys, keys, rng),
+    }
+    probability = predictor.confidence.chances(predictor.task, guesses)[0]
+    sentence = np.repeat(np.arange(len(test.encoded.ids)), test.encoded.lengths)
+    ours = Outcomes(
+        test.labels, guesses.label, probability, sets[OURS], guesses.depth, guesses.distance, sentence
+    )
+    edges = np.quantile(known.distance, [0, 0.25, 0.5, 0.75])
+    return {name: replace(ours, sets=members) for name, members in sets.items()}, edges
