@@ -117,7 +117,7 @@ class Encoder:
 def load_encoder(name_or_folder: str | Path) -> Encoder:
     """Load from a folder or the hub's local cache, and download only when neither has it."""
     name = str(name_or_folder)
-    with _quiet():
+    with quiet():
         try:
             return _load(name, local_files_only=True)
         except Exception:
@@ -142,7 +142,7 @@ def _load(name: str, local_files_only: bool) -> Encoder:
 
 
 @contextmanager
-def _quiet() -> Iterator[None]:
+def quiet() -> Iterator[None]:
     verbosity, had_bars = transformers_logging.get_verbosity(), transformers_logging.is_progress_bar_enabled()
     transformers_logging.set_verbosity_error()
     transformers_logging.disable_progress_bar()

@@ -16,7 +16,7 @@ from torch.nn import functional
 from transformers import AutoModel, AutoTokenizer
 
 from inference.core.data import Progress, Sentence, Task, no_progress
-from inference.core.encoder import _quiet, load_encoder
+from inference.core.encoder import load_encoder, quiet
 from inference.core.finetuning_batches import Batch, Passage, collate, passages_of, shuffled_batches
 from inference.core.finetuning_checkpoint import restore_checkpoint, save_checkpoint
 from inference.core.finetuning_files import record_base, workshop_of
@@ -110,7 +110,7 @@ class Student:
         self.device = best_device()
         # The reader's own weights are shared with predictions, and may have been rounded to bfloat16.
         options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-        with _quiet():
+        with quiet():
             self.tokenizer = AutoTokenizer.from_pretrained(lesson.base, **options)
             # On a CPU, the fused attention is slow to differentiate in bfloat16.
             options |= {"attn_implementation": "eager"} if self.device.type == "cpu" else {}
@@ -134,7 +134,7 @@ class Student:
         self.weights = [*tuned, *self.head.parameters()]
         self.rates = (schedule.rate / (self.depth - len(lowest)), schedule.head_rate)
         self.optimiser = torch.optim.AdamW(
-            [{"params": tuned}, {"params": self.head.parameters()}],
+            [{"params": tuned}, {"params": list(self.head.parameters())}],
             betas=(0.9, 0.98),
             weight_decay=schedule.decay,
             fused=True,
@@ -164,7 +164,7 @@ class Student:
         self.optimiser.step()
 
     def save(self, folder: Path) -> None:
-        with _quiet():
+        with quiet():
             self.whole.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
 

@@ -8,7 +8,7 @@ import torch
 from transformers import AutoModelForSequenceClassification, AutoModelForTokenClassification, AutoTokenizer
 
 from corpus.tags import split_tag
-from inference.core.encoder import LONE_SURROGATE, _quiet
+from inference.core.encoder import LONE_SURROGATE, quiet
 from inference.core.hardware import best_device
 from inference.outside import Case, Verdict
 from jobs.errors import Refusal
@@ -75,7 +75,7 @@ def _load(name: str, tags_words: bool) -> tuple[Any, Any]:
     for local_files_only in (True, False):
         options: dict[str, Any] = {"local_files_only": local_files_only, "trust_remote_code": False}
         try:
-            with _quiet():
+            with quiet():
                 model, info = kind.from_pretrained(
                     name, use_safetensors=True, output_loading_info=True, **options
                 )
