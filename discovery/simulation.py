@@ -1,17 +1,16 @@
 """A simulated worker, who goes through a real hunt and sees gold only as their own answers."""
 
-from collections import defaultdict, deque
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from django.contrib.auth.models import User
 
-from corpus.exporting import documents
-from corpus.formats import ReadOptions, Record
-from corpus.models import Project, Task
+from corpus.formats import ReadOptions
+from corpus.gold import match_gold
+from corpus.models import Project
 from corpus.scheme import fold
-from corpus.survey import open_within_limit
 from corpus.tags import split_tag
 from discovery import claims, hunters, hunts, steps
 from discovery.models import Action, Hunt, Status, Step, Target
@@ -24,21 +23,12 @@ Gold = dict[int, list[str | None]]
 
 def read_gold(project: Project, path: Path, options: ReadOptions | None = None) -> Gold:
     """Each sentence's true labels, by name. Documents are matched by text, then by id or in order."""
-    by_text: dict[str, deque[Record]] = defaultdict(deque)
-    for record in open_within_limit(path, path.name, options or ReadOptions()).records():
-        by_text[record.text].append(record)
-    sizes, gold = dict(project.sentences.values_list("pk", "size")), {}
-    for document, sentence_ids in documents(project):
-        if not (matches := by_text[document.text]):
-            continue
-        found = next((record for record in matches if record.id == document.id), matches[0])
-        if len(matches) > 1 and found is matches[0]:
-            matches.popleft()
-        tags = list(found.labels or []) if project.task == Task.WORDS else [found.label]
-        names = [split_tag(tag)[1] if tag and project.spans else tag for tag in tags]
-        if len(names) == sum(sizes[pk] for pk in sentence_ids):
-            for pk in sentence_ids:
-                gold[pk], names = names[: sizes[pk]], names[sizes[pk] :]
+    gold: Gold = {}
+    for match in match_gold(project, [path], options, prefer_id=True):
+        if match.tags is not None:
+            gold |= match.by_sentence(
+                split_tag(tag)[1] if tag and project.spans else tag for tag in match.tags
+            )
     return gold
 
 

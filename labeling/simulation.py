@@ -1,18 +1,16 @@
 """A simulated annotator, who works through the real queue and sees gold only as their own answers."""
 
-from collections import defaultdict, deque
 from collections.abc import Iterable, Sequence
-from itertools import cycle, islice
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
 from django.contrib.auth.models import User
 
-from corpus.exporting import documents
-from corpus.formats import ReadOptions, Record
-from corpus.models import Project, Task
+from corpus.formats import ReadOptions
+from corpus.gold import match_gold
+from corpus.models import Project
 from corpus.scheme import Scheme
-from corpus.survey import open_within_limit
 from jobs.errors import Refusal
 from jobs.progress import Progress
 from jobs.queue import inline
@@ -31,19 +29,11 @@ def simulation_key(project: Project) -> str:
 
 def read_gold(project: Project, paths: Sequence[Path], options: ReadOptions | None = None) -> Gold:
     """Each sentence's true codes. Documents are matched by text, and repeated texts in order."""
-    by_text: dict[str, deque[Record]] = defaultdict(deque)
-    for path in paths:
-        for record in open_within_limit(path, path.name, options or ReadOptions()).records():
-            by_text[record.text].append(record)
     scheme, gold = Scheme(project), {}
-    sizes = dict(project.sentences.values_list("pk", "size"))
-    for document, sentence_ids in documents(project):
-        matches = by_text[document.text]
-        found = (matches.popleft() if len(matches) > 1 else matches[0]) if matches else Record(text="")
-        tags = (found.labels or []) if project.task == Task.WORDS else [found.label]
-        if None not in tags and len(tags) == sum(sizes[pk] for pk in sentence_ids):
-            codes = (code or 0 for code in scheme.encode(tags))
-            gold.update({pk: list(islice(codes, sizes[pk])) for pk in sentence_ids})
+    for match in match_gold(project, paths, options):
+        document = match.document
+        if match.tags is not None and None not in match.tags:
+            gold.update(match.by_sentence(code or 0 for code in scheme.encode(match.tags)))
         elif None in (document.labels if document.labels is not None else [document.label]):
             raise Refusal(
                 f"The gold files have no labels for document {document.id}: {document.text[:60]!r}."
