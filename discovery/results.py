@@ -47,16 +47,15 @@ def totals(hunt: Hunt) -> dict[str, Any]:
         "utility": gain[-1],
         "expected": float((1 - tried).sum()),
         "utility_chart": line_chart(
-            f"Utility has reached {gain[-1]:.2f}", "steps", {"Utility": _points(gain)}
+            f"Utility has reached {gain[-1]:.2f}", "steps", {"Utility": _points(gain)}, y_text="{:,g}".format
         ),
         "source_chart": line_chart(f"{in_pool[-1]:d} found and {written[-1]:d} written", "steps", sources),
     }
 
 
 def _points(values: list[Any]) -> list[tuple[float, float]]:
-    """The chart's axis starts at zero, so an early loss is drawn along it."""
     places = np.unique(np.linspace(0, len(values) - 1, CHART_POINTS).astype(int)).tolist()
-    return [(0, 0), *((place + 1, max(float(values[place]), 0)) for place in places)]
+    return [(0, 0), *((place + 1, float(values[place])) for place in places)]
 
 
 def by_variant(hunt: Hunt) -> list[dict[str, Any]]:
