@@ -1,7 +1,5 @@
 """A person's edit while they work on it: the draft, the checks, and the live model's verdict."""
 
-import threading
-
 from django.db.models import F
 from django.utils import timezone
 
@@ -18,8 +16,6 @@ from jobs.queue import ask
 MAX_TRIES = 200
 PATIENCE_SECONDS = 60
 WORD_IS_MISSING = "The word in question must be in the sentence."
-# A request that waits for the model keeps a web thread, and the rest of the site needs some too.
-_waiting = threading.BoundedSemaphore(8)
 
 
 def shown_rule(step: Step) -> Rule | None:
@@ -75,8 +71,6 @@ def verdict_on(step: Step, edit: Case) -> Verdict:
     row = Step.objects.filter(pk=step.pk, action="")
     if not row.filter(tries__lt=MAX_TRIES).update(tries=F("tries") + 1):
         raise Refusal("The model takes no more tries on this step. Please go on to the next.")
-    if not _waiting.acquire(blocking=False):
-        raise Unavailable("The model is busy. Your text is kept, so try again in a moment.")
     try:
         arguments = {"hunt_id": step.hunt_id, "case": edit.to_json()}
         verdict = Verdict(*ask("discovery.targets.judge", arguments, PATIENCE_SECONDS))
@@ -86,8 +80,6 @@ def verdict_on(step: Step, edit: Case) -> Verdict:
                 "The model cannot answer just now. Your text is kept, so try again."
             ) from refusal
         raise
-    finally:
-        _waiting.release()
     step.last_try = {"case": edit.to_json(), "verdict": list(verdict)}
     row.update(last_try=step.last_try)
     return verdict

@@ -1,6 +1,7 @@
 """Asking for background work, and withdrawing the request."""
 
 import logging
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -19,6 +20,9 @@ from jobs.progress import Progress, silent
 
 logger = logging.getLogger(__name__)
 _inline_progress: ContextVar[Progress | None] = ContextVar("inline_progress", default=None)
+# Whoever waits for the model keeps a web thread, and the rest of the site needs some too.
+MOST_WAITING = 8
+_waiting = threading.BoundedSemaphore(MOST_WAITING)
 
 
 @contextmanager
@@ -71,6 +75,15 @@ def ask(function: str, arguments: dict[str, Any], seconds: float = 100) -> Any:
         return call(progress=progress, **arguments)
     if not has_worker(Lane.LIVE):
         raise Unavailable("No background worker is running, so the model cannot answer.")
+    if not _waiting.acquire(blocking=False):
+        raise Unavailable("The model is busy. Try again in a moment.")
+    try:
+        return _wait_for(function, arguments, seconds)
+    finally:
+        _waiting.release()
+
+
+def _wait_for(function: str, arguments: dict[str, Any], seconds: float) -> Any:
     job = enqueue(function, arguments, title="Asking the model", lane=Lane.LIVE)
     assert job is not None
     deadline = time.monotonic() + seconds

@@ -81,3 +81,18 @@ def test_a_live_job_is_left_alone():
 def test_asking_with_no_worker_is_refused_at_once():
     with pytest.raises(Unavailable, match="No background worker"):
         queue.ask("tests.jobs.test_running.work", {})
+
+
+def test_only_a_few_may_wait_for_the_model_and_each_gives_its_place_back(monkeypatch):
+    waiting = []
+
+    def another_arrives(seconds):
+        waiting.append(Job.objects.count())
+        queue.ask("tests.jobs.test_running.work", {})
+
+    monkeypatch.setattr(queue, "has_worker", lambda lane: True)
+    monkeypatch.setattr("jobs.queue.time.sleep", another_arrives)
+    for _ in range(2):
+        with pytest.raises(Unavailable, match="busy"):
+            queue.ask("tests.jobs.test_running.work", {})
+    assert waiting == [*range(1, queue.MOST_WAITING + 1)] * 2
