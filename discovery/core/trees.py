@@ -14,6 +14,8 @@ from discovery.core.rules import NO_RULE, WORD_PRESENCE, Condition, Rule
 MAX_RULES = 40
 MAX_CONDITIONS = 3
 MIN_SUPPORT = 5
+# Most names occur only once or twice in a small pool, so a word would seldom earn a rule with five.
+MIN_WORD_SUPPORT = 2
 PRECISE_ENOUGH = 0.8
 MAX_EXCLUSIONS = 60
 
@@ -40,7 +42,7 @@ def learn_rules(
     A node splits on the feature whose "present" side has the highest lower confidence bound on its share of
     candidates, provided that the bound is above the node's own share.
     """
-    leaves = _grow(features.matrix, is_candidate, Leaf(np.arange(len(is_candidate))))
+    leaves = _grow(features.matrix, is_candidate, Leaf(np.arange(len(is_candidate))), _least_hits(features))
     return _as_rules(features, is_candidate, leaves, max_rules)
 
 
@@ -65,33 +67,40 @@ def gini_rules(
     return _as_rules(features, is_candidate, walk(0, (), ()), max_rules)
 
 
-def _grow(matrix: sparse.csr_array, is_candidate: np.ndarray, node: Leaf) -> Iterator[Leaf]:
+def _least_hits(features: Features) -> int:
+    return MIN_WORD_SUPPORT if any(part.test == "word_is" for part in features.conditions) else MIN_SUPPORT
+
+
+def _grow(matrix: sparse.csr_array, is_candidate: np.ndarray, node: Leaf, least: int) -> Iterator[Leaf]:
     """Leaves, the present side first. The loop walks down the absent side."""
     while len(node.present) < MAX_CONDITIONS and len(node.absent) < MAX_EXCLUSIONS:
         if node.present and is_candidate[node.rows].mean() >= PRECISE_ENOUGH:
             break
         block = matrix[node.rows]
-        feature = _best_split(block, is_candidate[node.rows])
+        feature = _best_split(block, is_candidate[node.rows], least)
         if feature is None:
             break
         has = block[:, [feature]].toarray().ravel() > 0
-        yield from _grow(matrix, is_candidate, Leaf(node.rows[has], (*node.present, feature), node.absent))
+        present = Leaf(node.rows[has], (*node.present, feature), node.absent)
+        yield from _grow(matrix, is_candidate, present, least)
         node = Leaf(node.rows[~has], node.present, (*node.absent, feature))
     yield node
 
 
-def _best_split(block: sparse.csr_array, is_candidate: np.ndarray) -> int | None:
+def _best_split(block: sparse.csr_array, is_candidate: np.ndarray, least: int) -> int | None:
     trials, hits = np.ones(len(is_candidate)) @ block, is_candidate.astype(float) @ block
-    bounds = np.where(hits >= MIN_SUPPORT, wilson_lower_bound(hits, trials), 0.0)
+    bounds = np.where(hits >= least, wilson_lower_bound(hits, trials), 0.0)
     return int(bounds.argmax()) if bounds.max(initial=0.0) > is_candidate.mean() else None
 
 
 def _as_rules(
     features: Features, is_candidate: np.ndarray, leaves: Iterator[Leaf], max_rules: int
 ) -> tuple[list[Rule], np.ndarray]:
+    least = _least_hits(features)
+
     def is_rule(leaf: Leaf) -> bool:
         hits = is_candidate[leaf.rows]
-        return bool(leaf.present or leaf.absent) and hits.sum() >= MIN_SUPPORT and hits.mean() > 0.5
+        return bool(leaf.present or leaf.absent) and hits.sum() >= least and hits.mean() > 0.5
 
     kept = sorted(islice(filter(is_rule, leaves), max_rules), key=lambda leaf: -is_candidate[leaf.rows].sum())
     rule_of = np.full(len(is_candidate), NO_RULE)

@@ -113,3 +113,12 @@ def test_marks_point_into_the_unchanged_text():
 
 def test_words_are_found_in_other_scripts():
     assert words_of("हिन्दी ＦＲＥＥ 好吃ok") == ["हिन्दी", "free", "好", "吃", "ok"]
+
+
+def test_a_name_needs_two_candidates_for_a_rule_and_a_text_needs_five():
+    sentences = ["we left Oslo early", "they say Oslo is cold"] + ["they left early , we say"] * 20
+    items = [WordInSentence(word, sentence) for sentence in sentences for word in sentence.split()]
+    assert [rule.name() for rule in learn(items, [word == "Oslo" for word, _ in items])[0]] == [
+        "the word is “oslo”"
+    ]
+    assert not learn(sentences, ["Oslo" in sentence for sentence in sentences])[0]
