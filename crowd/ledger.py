@@ -5,7 +5,7 @@ from typing import NamedTuple
 from django.db import connection, transaction
 from django.db.models import Count, F, QuerySet, Sum
 
-from crowd.models import Entry, Study, Worker
+from crowd.models import Entry, Stage, Study, Worker
 from jobs.errors import Refusal
 
 VISIT, BASE = "visit", "base"
@@ -51,7 +51,7 @@ def settle(worker: Worker, reference: str, *, held: int = 0, earned: int = 0) ->
         entries = worker.entries.filter(reference=reference)
         before = balance(entries)
         # Money that has been exported is gone, so it can never return to the budget.
-        if earned < before.earned and entries.filter(payment__isnull=False).exists():
+        if earned < balance(entries.filter(payment__isnull=False)).earned:
             return
         extra = held + earned - before.held - before.earned
         if extra > 0:
@@ -65,7 +65,9 @@ def settle(worker: Worker, reference: str, *, held: int = 0, earned: int = 0) ->
 @transaction.atomic
 def reserve_visit(worker: Worker) -> None:
     lock(worker.study_id)
-    _append(worker, VISIT, worker.cap - sum(for_work(worker)[:2]), 0)
+    room = worker.cap - sum(for_work(worker)[:2])
+    # With only the last questions to go, the base pay is all that they can still earn.
+    _append(worker, VISIT, min(room, worker.study.base_pay) if worker.stage == Stage.WORKLOAD else room, 0)
 
 
 @transaction.atomic

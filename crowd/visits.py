@@ -36,6 +36,10 @@ def admit(study: Study, arrival: Arrival, cap: int) -> Worker:
         raise Unavailable("This task is closed.")
     if arrival.outside_id and study.workers.filter(outside_id__iexact=arrival.outside_id).exists():
         raise Conflict("This participant id has already started. Please go on in the browser where it began.")
+    # Ids are not signed, so without this one script could hold or earn the whole budget.
+    neighbours = study.workers.filter(network=arrival.network)
+    if arrival.network and neighbours.count() >= settings.WORKERS_A_NETWORK:
+        raise Refusal("This task takes no more people from your network. Please return it.")
     worker = study.workers.create(cap=cap, **arrival._asdict())
     _reserve(worker)
     return worker

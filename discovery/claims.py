@@ -8,7 +8,7 @@ from django.db.models import Q
 
 from crowd import ledger
 from crowd.models import Stage
-from discovery import hunters
+from discovery import hunters, known
 from discovery.core.routing import is_caught
 from discovery.models import Action, Candidate, Hunt, Hunter, Status, Step
 from inference.outside import Case
@@ -46,12 +46,16 @@ def pay(step: Step) -> None:
         earned = price(step)
     elif step.status in (Status.PENDING, Status.UNSCORED):
         held = 0 if step.hunter.is_caught else price(step)
-    elif step.action == Action.REJECT:
+    elif step.action == Action.REJECT or (not step.status and _is_known_error(step)):
         earned = price(step)
     elif not step.status and worker.stage != Stage.DONE:
         # A false alarm on a known item looks like any other claim until the visit ends.
         held = price(step)
     ledger.settle(worker, step.reference, held=held, earned=earned)
+
+
+def _is_known_error(step: Step) -> bool:
+    return Candidate.objects.filter(pk=step.candidate_id or 0, known=Candidate.Known.ERROR).exists()
 
 
 @transaction.atomic
@@ -65,8 +69,8 @@ def decide(step: Step, status: str, label: str = "") -> None:
     candidate = step.candidate
     if candidate and step.action == Action.IDENTIFY and not step.hunt.is_simulated:
         # What an owner has checked can test workers from now on.
-        known = {Status.CONFIRMED.value: Candidate.Known.ERROR, Status.DISMISSED.value: Candidate.Known.RIGHT}
-        _set_known(candidate, known.get(status, ""))
+        kinds = {Status.CONFIRMED.value: Candidate.Known.ERROR, Status.DISMISSED.value: Candidate.Known.RIGHT}
+        _set_known(candidate, kinds.get(status, ""))
     if not step.by_owner:
         tally(step)
 
@@ -85,16 +89,22 @@ def tally(step: Step) -> None:
         step.label = Counter([*agreeing, step.label]).most_common(1)[0][0]
     # A reopened claim whose pay the budget no longer covers stays as it was, for the owner to decide.
     with suppress(ledger.OverBudget), transaction.atomic():
+        was_confirmed = step.status == Status.CONFIRMED
         _set_status(step, status)
         candidate = step.candidate
-        was_presumed = candidate and candidate.known == Candidate.Known.PRESUMED_RIGHT
-        if candidate and was_presumed and (step.action, status) == (Action.IDENTIFY, Status.CONFIRMED):
+        if candidate is None or step.action != Action.IDENTIFY:
+            return
+        if status == Status.CONFIRMED and candidate.known == Candidate.Known.PRESUMED_RIGHT:
             _set_known(candidate, Candidate.Known.ERROR)
+        elif was_confirmed and status != Status.CONFIRMED and candidate.known == Candidate.Known.ERROR:
+            # The votes that said so have lapsed, so it can test nobody.
+            candidate.known = ""
+            candidate.save(update_fields=["known"])
 
 
 def review_hunter(hunter: Hunter) -> None:
     """Catch, or clear, a worker. A caught one's steps leave the strategy's history, and their votes lapse."""
-    results = hunters.known_results(hunter)
+    results = known.results(hunter)
     caught = is_caught(results.seen - results.passed, results.seen)
     if not Hunter.objects.filter(pk=hunter.pk).exclude(is_caught=caught).update(is_caught=caught):
         return
@@ -129,10 +139,13 @@ def _set_status(step: Step, status: str) -> None:
     pay(step)
 
 
-def _set_known(candidate: Candidate, known: str) -> None:
+def _set_known(candidate: Candidate, kind: str) -> None:
     tested = Q(steps__candidate=candidate, steps__kind=Step.Kind.KNOWN) | Q(votes__candidate=candidate)
     affected = list(Hunter.objects.filter(tested).distinct())
-    candidate.known = known or (Candidate.Known.PRESUMED_RIGHT if affected else "")
+    candidate.known = kind or (Candidate.Known.PRESUMED_RIGHT if affected else "")
     candidate.save(update_fields=["known"])
+    for step in candidate.steps.filter(kind=Step.Kind.KNOWN, action=Action.IDENTIFY, status=""):
+        with suppress(ledger.OverBudget):
+            pay(step)
     for hunter in affected:
         review_hunter(hunter)

@@ -14,6 +14,8 @@ from jobs.queue import ask
 
 # Without a limit, the link would be a free service for querying the model.
 MAX_TRIES = 200
+# Each pause in typing is a try, so a slow typist must still have some left for sending.
+TRIES_FOR_SENDING = 20
 PATIENCE_SECONDS = 60
 WORD_IS_MISSING = "The word in question must be in the sentence."
 
@@ -55,7 +57,7 @@ def require_fooled(step: Step, edit: Case) -> Verdict | None:
     require_valid(step, edit)
     if not step.hunt.is_live:
         return None
-    verdict = verdict_on(step, edit)
+    verdict = verdict_on(step, edit, is_sending=True)
     if not step.hunt.is_sure(verdict):
         raise Refusal(
             f"The model must still say “{step.hunt.critical}” and be more than "
@@ -64,13 +66,14 @@ def require_fooled(step: Step, edit: Case) -> Verdict | None:
     return verdict
 
 
-def verdict_on(step: Step, edit: Case) -> Verdict:
+def verdict_on(step: Step, edit: Case, is_sending: bool = False) -> Verdict:
     """Never call this inside a transaction: it waits for a worker that must write its answer."""
     if step.last_try and step.last_try["case"] == edit.to_json():
         return Verdict(*step.last_try["verdict"])
     row = Step.objects.filter(pk=step.pk, action="")
-    if not row.filter(tries__lt=MAX_TRIES).update(tries=F("tries") + 1):
-        raise Refusal("The model takes no more tries on this step. Please go on to the next.")
+    if not row.filter(tries__lt=MAX_TRIES + is_sending * TRIES_FOR_SENDING).update(tries=F("tries") + 1):
+        advice = "Please go on to the next." if is_sending else "You can still send your version."
+        raise Refusal(f"The model takes no more tries on this step. {advice}")
     try:
         arguments = {"hunt_id": step.hunt_id, "case": edit.to_json()}
         verdict = Verdict(*ask("discovery.targets.judge", arguments, PATIENCE_SECONDS))

@@ -1,24 +1,19 @@
-"""Who is hunting: joining, each person's record, and the known items that test them."""
+"""Who is hunting: joining, leaving, and each person's record."""
 
 import random
 from collections import Counter
-from typing import NamedTuple
 
 from django.conf import settings
 from django.contrib.auth.models import User
 from django.db import transaction
-from django.db.models import Q
+from django.db.models import Count, F, Q, QuerySet
 from django.utils import timezone
 
 from crowd import ledger, visits
+from crowd.models import Source
 from discovery.core.routing import Record
-from discovery.models import Action, Candidate, Hunt, Hunter, Status, Step, Variant, Vote
+from discovery.models import Action, Hunt, Hunter, Status, Step, Variant, Vote
 from jobs.errors import Unavailable
-
-
-class KnownResults(NamedTuple):
-    passed: int
-    seen: int
 
 
 @transaction.atomic
@@ -29,12 +24,15 @@ def admit(hunt: Hunt, arrival: visits.Arrival) -> Hunter:
         return again  # the form was sent twice, and the browser may have dropped the first answer
     if hunt.state != Hunt.State.RUNNING:
         raise Unavailable("This task is closed.")
-    has_votes = hunt.votes_each and hunt.steps.filter(status=Status.PENDING, hunter__is_caught=False).exists()
+    # Finishing earns the base pay, so nobody may start who would find nothing to do.
+    has_votes = hunt.votes_each and wanting_votes(hunt, arrival.network).exists()
     if not has_votes and not has_steps_left(hunt):
         raise Unavailable(visits.FULL)
     worker = visits.admit(hunt.study, arrival, hunt.worker_cap)
     counts = Counter(hunt.hunters.filter(worker__cap__gt=0).values_list("variant", flat=True))
-    variant = min(hunt.variants, key=lambda name: (counts[name], random.random()))
+    only_writing = Variant.FREE in hunt.variants and not _has_candidates_left(hunt)
+    variants = [Variant.FREE.value] if only_writing else hunt.variants
+    variant = min(variants, key=lambda name: (counts[name], random.random()))
     return hunt.hunters.create(worker=worker, variant=variant)
 
 
@@ -47,9 +45,28 @@ def team_hunter(hunt: Hunt, user: User) -> Hunter:
 def has_steps_left(hunt: Hunt) -> bool:
     taken = hunt.steps.exclude(taken=None).count()
     written = hunt.steps.filter(kind=Step.Kind.REAL, candidate=None, hunter__is_caught=False).count()
-    return taken + written < hunt.max_steps and (
-        Variant.FREE in hunt.variants or taken < hunt.candidates.count()
+    return taken + written < hunt.max_steps and (Variant.FREE in hunt.variants or _has_candidates_left(hunt))
+
+
+def _has_candidates_left(hunt: Hunt) -> bool:
+    return hunt.steps.exclude(taken=None).count() < hunt.candidates.count()
+
+
+def wanting_votes(hunt: Hunt, network: str) -> QuerySet[Step]:
+    """The claims that need a vote and can take one from this network, those nearest to settled first."""
+    pending = hunt.steps.filter(status=Status.PENDING, hunter__is_caught=False)
+    if network:  # one person with several made-up ids must not confirm their own claims
+        pending = pending.exclude(hunter__worker__network=network)
+        pending = pending.exclude(votes__hunter__worker__network=network)
+    counted = Q(votes__hunter__is_caught=False)
+    cast, against = counted & Q(votes__is_cast=True), Q(votes__label__in=["", hunt.critical])
+    tallied = pending.annotate(
+        out=Count("votes", filter=counted & Q(votes__is_cast=False)),
+        noes=Count("votes", filter=cast & against),
+        all_cast=Count("votes", filter=cast),
     )
+    room = hunt.votes_needed - F("out")
+    return tallied.filter(noes__lt=room, all_cast__lt=room + F("noes")).order_by("-all_cast", "pk")
 
 
 @transaction.atomic
@@ -57,7 +74,9 @@ def release_absent(hunt: Hunt) -> None:
     """Give back the money, candidates and votes that were waiting for people who have gone."""
     visits.release_absent(hunt.study)
     now = timezone.now()
-    hunt.steps.filter(action="", touched_at__lt=now - settings.WORKER_SILENCE_LIMIT).delete()
+    idle = hunt.steps.filter(action="", touched_at__lt=now - settings.WORKER_SILENCE_LIMIT)
+    # A team member comes back tomorrow, and expects their draft.
+    idle.exclude(hunter__worker__source=Source.TEAM, edit__isnull=False).delete()
     Vote.objects.filter(hunter__hunt=hunt, is_cast=False, touched_at__lt=now - settings.LEASE_TIME).delete()
 
 
@@ -86,36 +105,6 @@ def record_of(hunter: Hunter) -> Record:
         failed_edits=counts[Action.MODIFY, False],
         rules_beaten=frozenset(beaten),
     )
-
-
-def known_item(hunter: Hunter, kinds: list[str]) -> Candidate | None:
-    """One that this person has not seen, of the first of `kinds` that has any."""
-    unseen = hunter.hunt.candidates.exclude(steps__hunter=hunter).exclude(votes__hunter=hunter)
-    unseen = unseen.exclude(steps__votes__hunter=hunter)
-    return next(filter(None, (unseen.filter(known=kind).order_by("?").first() for kind in kinds)), None)
-
-
-def known_results(hunter: Hunter) -> KnownResults:
-    """How they did on known items, by what is known today."""
-    critical = hunter.hunt.critical
-    steps = hunter.steps.filter(kind=Step.Kind.KNOWN).exclude(action="")
-    votes = hunter.votes.filter(is_cast=True, candidate__isnull=False).exclude(label="")
-    calls = [
-        (action == Action.IDENTIFY, known)
-        for action, known in steps.values_list("action", "candidate__known")
-    ]
-    calls += [(label != critical, known) for label, known in votes.values_list("label", "candidate__known")]
-    return KnownResults(sum(error == (known == Candidate.Known.ERROR) for error, known in calls), len(calls))
-
-
-def is_known_turn(hunter: Hunter, purpose: str, done: int, total: int) -> bool:
-    """A fifth of a paid worker's turns, and at least two of four or more, at places they cannot foresee."""
-    if not hunter.worker.is_paid or total < 4:
-        return False
-    # Early, so that they come before the work runs out and before a careless worker has done much.
-    places = range(max(3, 2 * total // 3))
-    secret = f"{settings.SECRET_KEY}:{hunter.worker.code}:{purpose}"
-    return done in random.Random(secret).sample(places, max(2, total // 5))
 
 
 def lock(hunt: Hunt) -> None:

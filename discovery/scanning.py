@@ -20,6 +20,8 @@ from jobs.errors import Refusal
 from jobs.progress import Progress
 
 SUGGESTED_VALUES = 50
+# Workers see the suggestions, and a rarer value may be somebody's name.
+ROWS_TO_SUGGEST = 5
 
 
 class Scanned(NamedTuple):
@@ -108,5 +110,6 @@ def _columns(hunt: Hunt, sentences: list[Sentence]) -> dict[str, list[str]]:
     columns = {}
     for name in dict.fromkeys(name for names in listed for name in names) if all(listed) else ():
         counts = Counter(str(sentence.document.meta.get(name) or "") for sentence in sentences)
-        columns[name] = sorted(filter(None, counts)) if len(counts) <= SUGGESTED_VALUES else []
+        common = sorted(value for value, rows in counts.items() if value and rows >= ROWS_TO_SUGGEST)
+        columns[name] = common if len(counts) <= SUGGESTED_VALUES else []
     return columns

@@ -5,7 +5,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from crowd.models import Stage
-from discovery import claims, editing, hunters
+from discovery import claims, editing, hunters, known
 from discovery.core.pool import History, Outcome
 from discovery.core.routing import unsuited
 from discovery.core.strategies import STRATEGIES
@@ -15,7 +15,6 @@ from inference.outside import Case, Verdict
 from jobs.errors import Conflict, Refusal
 
 GONE = "This step is no longer open. Copy anything that you want to keep, and reload the page."
-RIGHT_KINDS = [Candidate.Known.RIGHT.value, Candidate.Known.PRESUMED_RIGHT.value]
 
 
 @transaction.atomic
@@ -31,15 +30,15 @@ def next_step(hunter: Hunter) -> Step | None:
     if worker.stage == Stage.PRACTICE:
         if hunter.steps.exists():
             return None
-        example = None if is_free else hunters.known_item(hunter, [*RIGHT_KINDS, ""])
+        example = None if is_free else known.unseen_item(hunter, [*known.RIGHT_KINDS, ""])
         return hunter.steps.create(hunt=hunt, kind=Step.Kind.PRACTICE, candidate=example)
     if worker.is_paid:
         done = steps_done(hunter)
         if done >= hunt.steps_each or hunter.votes.exists() or not hunters.has_steps_left(hunt):
             return None
-        is_test = not is_free and hunters.is_known_turn(hunter, "step", done, hunt.steps_each)
-        if is_test and (known := hunters.known_item(hunter, RIGHT_KINDS)):
-            return hunter.steps.create(hunt=hunt, kind=Step.Kind.KNOWN, candidate=known)
+        is_test = not is_free and known.is_turn(hunter, "step", done, hunt.steps_each)
+        if is_test and (item := known.next_item(hunter)):
+            return hunter.steps.create(hunt=hunt, kind=Step.Kind.KNOWN, candidate=item)
     if is_free:
         return hunter.steps.create(hunt=hunt) if hunters.has_steps_left(hunt) else None
     number = _choose(hunter)

@@ -1,13 +1,11 @@
 """Blind votes. A voter sees one item and the labels, and not who found it or whether it was edited."""
 
 from django.db import transaction
-from django.db.models import Count, F, Q
 
 from crowd import ledger, visits
 from crowd.models import Stage
-from discovery import claims, hunters
-from discovery.models import Action, Candidate, Hunt, Hunter, Status, Step, Vote
-from discovery.steps import RIGHT_KINDS
+from discovery import claims, hunters, known
+from discovery.models import Action, Hunt, Hunter, Step, Vote
 from jobs.errors import Conflict, Refusal
 
 
@@ -24,32 +22,17 @@ def next_vote(hunter: Hunter) -> Vote | None:
         return None
     hunters.release_absent(hunt)
     claim = _claim_for(hunter)
-    if claim and hunters.is_known_turn(hunter, "vote", done, hunt.votes_each):
-        # One that is right and then one that is wrong, so that no single answer passes both.
-        is_second = hunter.votes.filter(step=None).count() % 2
-        if known := hunters.known_item(hunter, [Candidate.Known.ERROR.value] * is_second + RIGHT_KINDS):
-            return hunter.votes.create(candidate=known)
+    is_test = claim and known.is_turn(hunter, "vote", done, hunt.votes_each)
+    if is_test and (item := known.next_item(hunter)):
+        return hunter.votes.create(candidate=item)
     return hunter.votes.create(step=claim) if claim else None
 
 
 def _claim_for(hunter: Hunter) -> Step | None:
-    hunt, network = hunter.hunt, hunter.worker.network
-    pending = hunt.steps.filter(status=Status.PENDING, hunter__is_caught=False).exclude(hunter=hunter)
-    pending = pending.exclude(votes__hunter=hunter)
+    wanting = hunters.wanting_votes(hunter.hunt, hunter.worker.network)
     # Whoever has seen the original, and what the model said of it, is not blind.
-    pending = pending.exclude(candidate__in=hunter.steps.exclude(candidate=None).values("candidate"))
-    if network:  # one person with several made-up ids must not confirm their own claims
-        pending = pending.exclude(hunter__worker__network=network)
-        pending = pending.exclude(votes__hunter__worker__network=network)
-    counted = Q(votes__hunter__is_caught=False)
-    cast, against = counted & Q(votes__is_cast=True), Q(votes__label__in=["", hunt.critical])
-    pending = pending.annotate(
-        out=Count("votes", filter=counted & Q(votes__is_cast=False)),
-        noes=Count("votes", filter=cast & against),
-        all_cast=Count("votes", filter=cast),
-    )
-    room = hunt.votes_needed - F("out")
-    return pending.filter(noes__lt=room, all_cast__lt=room + F("noes")).order_by("-all_cast", "pk").first()
+    seen = hunter.steps.exclude(candidate=None).values("candidate")
+    return wanting.exclude(hunter=hunter).exclude(votes__hunter=hunter).exclude(candidate__in=seen).first()
 
 
 @transaction.atomic
@@ -67,7 +50,7 @@ def cast(vote: Vote, label: str | None) -> None:
     ledger.settle(hunter.worker, f"vote:{vote.pk}", earned=hunter.hunt.judge_pay)
     if vote.step_id:
         claims.tally(Step.objects.get(pk=vote.step_id))
-    else:
+    if vote.candidate_id or not label:
         claims.review_hunter(hunter)
 
 

@@ -18,6 +18,7 @@ from discovery.findings import with_status
 from discovery.forms import AimForm, TargetForm, TermsForm
 from discovery.models import Hunt, Status
 from discovery.views.pages import hunt_page, hunt_view
+from jobs.errors import Refusal
 
 SHOWN_CANDIDATES = 8
 
@@ -100,6 +101,10 @@ def _rules(hunt: Hunt) -> dict[str, Any]:
 def end(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
     with refusal_as_message(request):
         if request.POST.get("action") == "delete":
+            if hunt.steps.exclude(status="").exists() and "sure" not in request.POST:
+                raise Refusal(
+                    "Deleting cannot be undone. Tick the box to delete the claims and findings too."
+                )
             hunts.delete_hunt(hunt)
             messages.success(request, "The hunt has been deleted.")
             return redirect("hunts", member.project.name)

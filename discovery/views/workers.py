@@ -11,9 +11,9 @@ from corpus.models import Member, Role
 from corpus.pages import download, refusal_as_message, shareable_url
 from crowd import ledger, payouts, questionnaires
 from crowd.models import Entry, Source
-from discovery import hunters, hunts
+from discovery import hunters, hunts, known
 from discovery.forms import RunningForm
-from discovery.models import Hunt
+from discovery.models import Hunt, Status
 from discovery.views.pages import hunt_page, hunt_view
 
 PAGE_SIZE = 50
@@ -49,8 +49,11 @@ def workers(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
         prolific_link=link + PROLIFIC_PARAMETERS,
         is_local=link.split("/")[2].rsplit(":", 1)[0] in ("127.0.0.1", "localhost", "[::1]"),
         page=page,
-        rows=[(h, hunters.record_of(h), hunters.known_results(h), ledger.for_work(h.worker)) for h in page],
+        rows=[(h, hunters.record_of(h), known.results(h), ledger.for_work(h.worker)) for h in page],
         spent=ledger.balance(Entry.objects.filter(worker__study=study)),
+        undecided=hunt.steps.filter(status__in=[Status.PENDING, Status.UNSCORED], hunter__is_caught=False)
+        .exclude(hunter__worker__source=Source.TEAM)
+        .count(),
         free=study.budget - study.committed,
         rate=payouts.hourly_rate(study),
         owed=[(source, ledger.balance(payouts.unpaid(study, source)).earned) for source in PAID_SOURCES],

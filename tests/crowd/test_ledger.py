@@ -137,3 +137,32 @@ def test_the_hourly_rate_and_workload_are_of_those_who_finished(study):
     assert rate == pytest.approx((10, 900, 300)) and rate.is_low
     assert summary(study.workers.all())["workload"] == 50
     assert set(WorkloadForm({"mental": "7"}).errors) >= set(WORKLOAD)
+
+
+def test_one_network_cannot_take_the_whole_budget(study):
+    for _ in range(5):
+        visits.admit(study, visits.Arrival(network="script"), 100)
+    with pytest.raises(Refusal, match="your network"):
+        visits.admit(study, visits.Arrival(network="script"), 100)
+    assert visits.admit(study, visits.Arrival(network="home"), 100)
+
+
+def test_pay_that_was_never_exported_can_always_be_taken_back(study):
+    worker = admit(study, "abc")
+    for reference, earned in [("step:1", 20), ("step:1", 0), ("step:2", 2)]:
+        ledger.settle(worker, reference, earned=earned)
+    payouts.export(study, Source.PROLIFIC)
+    ledger.settle(worker, "step:1", earned=20)
+    ledger.settle(worker, "step:1")
+    assert ledger.for_work(worker).earned == 2
+
+
+def test_someone_who_paused_at_the_last_questions_needs_room_only_for_the_base_pay(study):
+    slow = admit(study, cap=600)
+    study.workers.update(stage=Stage.WORKLOAD, seen_at=timezone.now() - timedelta(hours=2))
+    visits.release_absent(study)
+    admit(study, cap=900)
+    slow.refresh_from_db()
+    visits.note_presence(slow)
+    finish(slow)
+    assert ledger.for_work(slow).earned == 50

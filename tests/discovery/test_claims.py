@@ -9,13 +9,13 @@ from django.db import connection
 from django.utils import timezone
 
 from crowd import ledger
-from discovery import claims, hunters, hunts, results, steps, voting
+from discovery import claims, editing, hunters, hunts, known, results, steps, voting
 from discovery.core.pool import Outcome
 from discovery.core.routing import Record, unsuited
 from discovery.core.rules import NO_RULE
 from discovery.models import Hunter, Step
 from inference.outside import Case
-from jobs.errors import Conflict, Refusal
+from jobs.errors import Conflict, Refusal, Unavailable
 from tests.discovery.people import arrive, leave, vote, work, write
 
 EDIT = "Feel free to borrow my ladder"
@@ -115,7 +115,7 @@ def test_a_worker_who_calls_everything_an_error_is_caught_and_steers_nothing(mak
     leave(cheat)
     assert pay(cheat) == (0, 50)
     work(honest)
-    assert not honest.is_caught and hunters.known_results(honest) == (2, 2)
+    assert not honest.is_caught and known.results(honest) == (2, 2)
     assert len(steps.history_of(hunt)) == 8
     assert Outcome.ERROR not in dict(steps.history_of(hunt)).values()
 
@@ -162,3 +162,83 @@ def test_a_record_follows_a_worker_to_the_next_hunt_and_routes_their_steps(make_
     kept_back = [unsuited(pool, hunt.rules, record, rng).tolist() for _ in range(100)]
     assert kept_back.count([0, 1, 2, 3, 4]) > 60
     assert not any(len(unsuited(pool, hunt.rules, Record(spotted=9), rng)) for _ in range(100))
+
+
+def with_known_errors(hunt, owner):
+    """The owner has spotted and confirmed three."""
+    hunter = hunters.team_hunter(hunt, owner)
+    for _ in range(3):
+        steps.answer(step := steps.next_step(hunter), "identify")
+        claims.decide(step, "confirmed")
+    return hunt
+
+
+def test_a_worker_who_always_sides_with_the_model_is_caught_and_dismisses_nothing(make_hunt, owner):
+    hunt = with_known_errors(make_hunt(strategy="least-confident", votes_needed=1), owner)
+    honest, lazy = arrive(hunt), arrive(hunt)
+    work(honest)
+    assert known.results(honest) == (2, 2)
+    assert pay(honest) == (16, 4)  # eight claims, and both known items, one of them an error
+    work(lazy, "reject")
+    vote(lazy, "spam")
+    assert lazy.is_caught and not hunt.steps.filter(status="dismissed").exists()
+    assert not lazy.steps.exclude(taken=None).exists()
+
+
+def test_a_voter_who_can_never_tell_is_caught_and_dismisses_nothing(make_hunt):
+    hunt = make_hunt(strategy="least-confident", votes_needed=1)
+    work(arrive(hunt))
+    vote(lazy := arrive(hunt), "")
+    assert lazy.is_caught and not hunt.steps.filter(status="dismissed").exists()
+
+
+def test_an_item_is_no_known_error_once_the_votes_that_said_so_lapse(make_hunt):
+    hunt = make_hunt(votes_needed=1)
+    finder, cheat = arrive(hunt), arrive(hunt)
+    while (step := steps.next_step(finder)).kind != "known":
+        steps.answer(step, "reject")
+    steps.answer(step, "identify")
+    voting.cast(cheat.votes.create(step=step), "ham")
+    assert hunt.candidates.filter(known="error").count() == 1
+    for candidate in hunt.candidates.filter(known="presumed")[:2]:
+        voting.cast(cheat.votes.create(candidate=candidate), "ham")
+    assert status(step) == "pending" and not hunt.candidates.filter(known="error").exists()
+
+
+def test_nobody_is_admitted_to_earn_the_base_pay_for_nothing(make_hunt):
+    hunt = make_hunt(max_steps=1, steps_each=3, votes_each=3, votes_needed=1)
+    write(arrive(hunt, network="home"), EDIT)
+    with pytest.raises(Unavailable):
+        arrive(hunt, network="home")
+    assert voting.next_vote(arrive(hunt, network="cafe"))
+    with pytest.raises(Unavailable):
+        arrive(hunt, network="library")
+
+
+def test_once_the_candidates_run_out_everyone_writes_freely(make_hunt):
+    hunt = make_hunt(variants=["rule", "free"], steps_each=3)
+    hunter = arrive(hunt)
+    Step.objects.bulk_create(
+        Step(hunt=hunt, hunter=hunter, candidate=one, taken=one.number, action="reject")
+        for one in hunt.candidates.all()
+    )
+    assert all(steps.next_step(arrive(hunt)) for _ in range(3))
+
+
+def test_a_slow_typist_can_still_send_after_the_last_live_try(make_hunt):
+    step = steps.next_step(arrive(make_hunt(steps_each=3)))
+    Step.objects.update(tries=editing.MAX_TRIES)
+    with pytest.raises(Refusal, match="still send"):
+        editing.verdict_on(step, Case(EDIT))
+    steps.answer(step, "modify", Case(EDIT))
+    assert status(step) == "pending"
+
+
+def test_a_team_members_draft_outlasts_the_night(make_hunt, owner):
+    hunt = make_hunt()
+    hunter = hunters.team_hunter(hunt, owner)
+    editing.save_draft(steps.next_step(hunter), Case(EDIT))
+    editing.save_draft(steps.next_step(arrive(hunt)), Case("abandoned"))
+    hunt.steps.update(touched_at=timezone.now() - timedelta(hours=12))
+    hunters.release_absent(hunt)
+    assert [step.edit for step in hunt.steps.all()] == [{"text": EDIT}]

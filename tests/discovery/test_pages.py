@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from corpus.importing import ImportOptions, import_files
 from corpus.models import Project
-from discovery import claims, hunts, steps
+from discovery import claims, hunters, hunts, steps
 from discovery.forms import TermsForm
 from discovery.models import Hunt
 from jobs import running
@@ -156,7 +156,6 @@ def test_without_a_live_model_edits_wait_for_an_upload(client, owner, make_hunt)
 
 
 def test_a_table_has_rules_on_columns_and_a_form(client, owner, tmp_path):
-
     lines = [
         f"{age},{job},{hours},{'rich' if age > 40 else 'poor'},0.95"
         for age in range(20, 60)
@@ -168,6 +167,7 @@ def test_a_table_has_rules_on_columns_and_a_form(client, owner, tmp_path):
     hunt = hunts.create_hunt(project, "imported", critical="rich")
     hunts.start(hunt, {"strategy": "rules", "seed": 1}, {})
     assert hunt.rules[0].name().startswith("age is above")
+    assert (hunt.columns["job"], hunt.columns["age"]) == (["cook", "pilot"], [])  # rare values stay unseen
     client.force_login(owner)
     while (step := client.get(page(hunt, "hunt-work")).context["step"]).candidate.rule != 0:
         steps.answer(step, "reject")
@@ -213,3 +213,32 @@ def test_a_model_that_cannot_be_loaded_fails_on_the_hunts_page(client, owner, ma
     assert "Cannot load" in shown and "Try again" in shown
     client.post(page(hunt, "hunt-end"), {"action": "delete"})
     assert not Hunt.objects.exists() and not Job.objects.exists()
+
+
+def test_the_projects_page_leads_each_member_straight_to_the_hunt(client, owner, make_hunt, make_member):
+    hunt = make_hunt()
+    client.force_login(owner)
+    assert f'href="{page(hunt, "hunt")}">Open the hunt' in client.get(reverse("projects")).text
+    client.force_login(make_member(hunt.project, "ann", "annotator"))
+    assert f'href="{page(hunt, "hunt-work")}">Open the hunt' in client.get(reverse("projects")).text
+    hunts.finish(hunt)
+    assert "Open the hunt" not in client.get(reverse("projects")).text
+
+
+def test_one_click_cannot_delete_findings(client, owner, make_hunt):
+    hunt = make_hunt()
+    write(hunters.team_hunter(hunt, owner), "The dog got free")
+    client.force_login(owner)
+    assert "Tick the box" in client.post(page(hunt, "hunt-end"), {"action": "delete"}, follow=True).text
+    client.post(page(hunt, "hunt-end"), {"action": "delete", "sure": "on"})
+    assert not Hunt.objects.exists()
+
+
+def test_the_owner_is_told_of_unpaid_claims_and_shown_a_loss(client, owner, make_hunt):
+    hunt = make_hunt(steps_each=3)
+    step = write(arrive(hunt), "The dog got free")
+    client.force_login(owner)
+    assert "1 claim by paid workers is undecided" in client.get(page(hunt, "hunt-workers")).text
+    claims.decide(step, "dismissed")
+    assert "undecided" not in client.get(page(hunt, "hunt-workers")).text
+    assert ">-0.2</text>" in client.get(page(hunt, "hunt")).text

@@ -1,0 +1,68 @@
+"""Known items: steps and votes whose answer is known, mixed in to test paid workers."""
+
+import random
+from typing import NamedTuple
+
+from django.conf import settings
+
+from discovery.models import Action, Candidate, Hunter, Step
+
+RIGHT_KINDS = [Candidate.Known.RIGHT.value, Candidate.Known.PRESUMED_RIGHT.value]
+
+
+class Call(NamedTuple):
+    said_error: bool
+    is_error: bool
+
+
+class Results(NamedTuple):
+    passed: int
+    seen: int
+
+
+def is_turn(hunter: Hunter, purpose: str, done: int, total: int) -> bool:
+    """A fifth of a paid worker's turns, and at least two of four or more, at places they cannot foresee."""
+    if not hunter.worker.is_paid or total < 4:
+        return False
+    # Early, so that they come before the work runs out and before a careless worker has done much.
+    places = range(max(3, 2 * total // 3))
+    secret = f"{settings.SECRET_KEY}:{hunter.worker.code}:{purpose}"
+    return done in random.Random(secret).sample(places, max(2, total // 5))
+
+
+def next_item(hunter: Hunter) -> Candidate | None:
+    """One on which their last answer would be wrong, so that nobody passes by always giving the same."""
+    calls = _calls(hunter)
+    wants_error = bool(calls) and not calls[-1].said_error
+    return unseen_item(hunter, [Candidate.Known.ERROR.value] * wants_error + RIGHT_KINDS)
+
+
+def unseen_item(hunter: Hunter, kinds: list[str]) -> Candidate | None:
+    """Of the first of `kinds` that has any."""
+    unseen = hunter.hunt.candidates.exclude(steps__hunter=hunter).exclude(votes__hunter=hunter)
+    unseen = unseen.exclude(steps__votes__hunter=hunter)
+    return next(filter(None, (unseen.filter(known=kind).order_by("?").first() for kind in kinds)), None)
+
+
+def results(hunter: Hunter) -> Results:
+    """How they did, by what is known today."""
+    calls = _calls(hunter)
+    return Results(sum(call.said_error == call.is_error for call in calls), len(calls))
+
+
+def _calls(hunter: Hunter) -> list[Call]:
+    """In the order given, since a paid worker's steps come before their votes."""
+    calls = []
+    steps = hunter.steps.filter(kind=Step.Kind.KNOWN).exclude(action="").exclude(candidate__known="")
+    for action, known in steps.order_by("pk").values_list("action", "candidate__known"):
+        is_error = known == Candidate.Known.ERROR
+        if not (is_error and action == Action.MODIFY):  # making an error plainer is no miss
+            calls.append(Call(action == Action.IDENTIFY, is_error))
+    votes = list(hunter.votes.filter(is_cast=True).order_by("pk").values_list("label", "candidate__known"))
+    # "Cannot tell" is paid and counts against a claim, so as a habit it must not be safe.
+    seldom_tells = 2 * sum(not label for label, _ in votes) > len(votes)
+    for label, known in votes:
+        if known and (label or seldom_tells):
+            is_error = known == Candidate.Known.ERROR
+            calls.append(Call(label != hunter.hunt.critical if label else not is_error, is_error))
+    return calls
