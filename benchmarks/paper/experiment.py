@@ -15,6 +15,7 @@ from inference.core.support import Support
 from inference.core.training import train_layer
 
 SUPERVISED, FLAGS_ONLY, SECOND_TASK = "Supervised", "Sentence labels alone", "Second task"
+UNSEEN = f"{DEV}, not in train"
 
 
 class Experiment:
@@ -46,7 +47,10 @@ class Experiment:
         everything = [trial for trials in self.trials.values() for trial in trials]
         columns = ["Model", "Test", "Sentences", "Words", "Errors", "Precision", "Recall", "F0.5"]
         tables.table("Best guesses", columns, self.best_guesses())
-        tables.singletons(everything)
+        unseen = [
+            trial.on_sentences(UNSEEN, ~self.corpora.repeated) for trial in everything if trial.test == DEV
+        ]
+        tables.singletons(everything + unseen)
         for trials in self.trials.values():
             tables.methods(trials)
         columns = [
@@ -82,7 +86,7 @@ class Experiment:
                 if name == DEV:
                     yield [
                         model,
-                        f"{DEV}, not in train",
+                        UNSEEN,
                         *row(test.take(unseen), guess[test.encoded.rows_of(unseen)]),
                     ]
 

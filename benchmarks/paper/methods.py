@@ -1,12 +1,13 @@
 """Every set method, on one model's probabilities."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from benchmarks.paper.data import CORRECT, ERROR
 from inference.core import baselines
 from inference.core.data import Labelled
-from inference.core.outcomes import Outcomes
+from inference.core.outcomes import Outcomes, quartiles
 from inference.core.predictor import Predictor
 
 OURS = "Venn-ADMIT"
@@ -21,11 +22,17 @@ class Trial:
     methods: dict[str, Outcomes]
     distance_edges: np.ndarray  # the calibration sample's quartiles
 
+    def on_sentences(self, test: str, chosen: np.ndarray) -> "Trial":
+        """Venn-ADMIT's outcomes on a part of the test set."""
+        ours = self.methods[OURS]
+        part = {field.name: getattr(ours, field.name)[chosen[ours.sentence]] for field in fields(ours)}
+        return replace(self, test=test, methods={OURS: Outcomes(**part)})
+
     def groups(self, method: str) -> dict[str, np.ndarray]:
         outcomes = self.methods[method]
         strata = outcomes.strata(self.distance_edges)
         return (
-            {"Correct words": outcomes.truth == 0, "Errors": outcomes.truth == 1}
+            {"Correct words": outcomes.truth == CORRECT, "Errors": outcomes.truth == ERROR}
             | {f"Depth {name}": members for name, members in strata["depth"].items()}
             | strata["distance"]
             | {f"Sets of {size}": outcomes.size == size for size in (1, 2)}
@@ -55,5 +62,5 @@ def compare(
     ours = Outcomes(
         test.labels, guesses.label, probability, sets[OURS], guesses.depth, guesses.distance, sentence
     )
-    edges = np.quantile(known.distance, [0, 0.25, 0.5, 0.75])
+    edges = quartiles(known.distance)
     return {name: replace(ours, sets=members) for name, members in sets.items()}, edges

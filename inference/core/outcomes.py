@@ -63,9 +63,6 @@ class Outcomes:
             "size": _short(self.size[members].mean()),
         }
 
-    def distance_edges(self) -> np.ndarray:
-        return np.quantile(self.distance, [0, 0.25, 0.5, 0.75])
-
     def strata(self, distance_edges: np.ndarray) -> dict[str, dict[str, np.ndarray]]:
         """Masks of the rows by depth, distance and set size, leaving out empty ones."""
         quarters = dict(zip(DISTANCE_QUARTERS, distance_edges, strict=True))
@@ -82,6 +79,11 @@ class Outcomes:
             if not self.is_thin((bins >= edges[-1]) & (bins < edge)) and not self.is_thin(bins >= edge):
                 edges.append(edge)
         return [(bins >= low) & (bins < high) for low, high in pairwise([*edges, np.inf])]
+
+
+def quartiles(distance: np.ndarray) -> np.ndarray:
+    """Where each quarter starts."""
+    return np.quantile(distance, [0, 0.25, 0.5, 0.75])
 
 
 def estimate(hits: np.ndarray, sentence: np.ndarray) -> dict[str, float]:
@@ -106,7 +108,7 @@ def summarise(outcomes: Outcomes, background: int | None, pooled: Sequence[int])
     if background is not None:
         summary["marked"] = outcomes.tally(label != background)
         summary["markable"] = outcomes.tally(truth != background)
-    for name, groups in outcomes.strata(outcomes.distance_edges()).items():
+    for name, groups in outcomes.strata(quartiles(outcomes.distance)).items():
         summary[name] = [{"name": title} | outcomes.tally(members) for title, members in groups.items()]
     confusions = Counter(zip(truth[wrong].tolist(), label[wrong].tolist(), strict=True))
     return summary | {
