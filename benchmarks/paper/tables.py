@@ -71,7 +71,7 @@ def strata(trial: Trial) -> None:
 
     columns = []
     for method, outcomes in trial.methods.items():
-        groups = {"All words": slice(None), **trial.groups(method)}
+        groups = {"All words": np.ones_like(outcomes.right), **trial.groups(method)}
         columns.append({name: cell(outcomes.tally(members)) for name, members in groups.items()})
     rows = ([name, *(column[name] for column in columns)] for name in columns[0])
     table(f"{trial.model}, on {trial.test}", ["Coverage / set size", *trial.methods], rows)
