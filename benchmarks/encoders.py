@@ -5,7 +5,6 @@ python -m benchmarks.encoders --data FOLDER
 FOLDER holds snips/slots.conll, fce/train.tsv and banking77/train.csv. FCE's dev file is never read.
 """
 
-import csv
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -16,7 +15,8 @@ import numpy as np
 from sklearn.metrics import accuracy_score, fbeta_score
 
 from benchmarks.harness import parser, print_header, print_row
-from inference.core.data import Labelled, Sentence, Task, starts_of
+from corpus.formats import ReadOptions, open_file
+from inference.core.data import Labelled, Sentence, Task
 from inference.core.defaults import SMALL_ENCODER
 from inference.core.encoder import load_encoder
 from inference.core.predictor import Predictor
@@ -32,19 +32,9 @@ CALIBRATION = 300
 Examples = list[tuple[Sentence, list[str]]]
 
 
-def read_words(path: Path) -> Examples:
-    examples = []
-    for block in path.read_text(encoding="utf-8").replace('\\"', '"').strip().split("\n\n"):
-        words, tags = zip(*(line.split("\t") for line in block.split("\n")), strict=True)
-        starts = starts_of([len(word) + 1 for word in words]).tolist()
-        offsets = [(start, start + len(word)) for start, word in zip(starts, words, strict=False)]
-        examples.append((Sentence(" ".join(words), offsets), list(tags)))
-    return examples
-
-
-def read_documents(path: Path) -> Examples:
-    with path.open(encoding="utf-8", newline="") as file:
-        return [(Sentence(row["text"]), [row["category"]]) for row in csv.DictReader(file)]
+def read_examples(path: Path) -> Examples:
+    records = open_file(path, path.name, ReadOptions()).records()
+    return [(Sentence(r.text, r.offsets or ()), list(map(str, r.labels or [r.label]))) for r in records]
 
 
 @dataclass(frozen=True)
@@ -74,7 +64,7 @@ DATASETS = [
 def measure(dataset: Dataset, encoder: str, folder: Path, seed: int) -> tuple[float, float]:
     """The score on unseen sentences, and the words encoded in a second of processor time."""
     rng = np.random.default_rng(seed)
-    everything = (read_words if dataset.kind == "words" else read_documents)(folder / dataset.file)
+    everything = read_examples(folder / dataset.file)
     names = sorted({tag for _, tags in everything for tag in tags})
     continues = tuple(names.index(f"B-{name[2:]}") if name.startswith("I-") else -1 for name in names)
     background = names.index(dataset.background) if dataset.background else None

@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from inference.core.data import Labelled, Task
+from inference.core.peers import Peers
+from inference.core.predictor import Predictor
+from inference.core.training import train_layer
+from tests.inference_core.synthetic import clusters
+
+TASK = Task("documents", 12, None)
+
+
+@pytest.fixture(scope="module")
+def project():
+    everything = clusters(TASK, 3000, seed=1, noise=1.4)
+    support, calibration, rest = map(everything.take, np.split(np.arange(3000), [40, 340]))
+    return train_layer(TASK, support, None, np.random.default_rng(0)), everything, support, calibration, rest
+
+
+def test_unlabelled_peers_mend_errors_and_survive_saving(project, tmp_path):
+    layer, everything, support, calibration, rest = project
+
+    def build(**peers):
+        return Predictor.build(TASK, layer, support, calibration, np.random.default_rng(0), **peers)
+
+    build(everything=everything.encoded).save(tmp_path)
+    alone, together = (
+        (predictor.predict(rest.encoded).label != rest.labels).mean()
+        for predictor in (build(), Predictor.load(tmp_path))
+    )
+    assert together < 0.9 * alone
+
+
+def test_a_documents_own_label_and_calibration_labels_are_never_its_evidence(project):
+    layer, everything, support, calibration, _ = project
+
+    def opinions(support, calibration, asked):
+        peers = Peers.build(layer, everything.encoded, support, calibration, np.random.default_rng(0))
+        return peers.smooth(np.zeros((len(asked.labels), TASK.n_labels)), asked.encoded) / peers.weight
+
+    def relabel_first(labelled):
+        return Labelled(
+            labelled.encoded, np.r_[(labelled.labels[0] + 1) % TASK.n_labels, labelled.labels[1:]]
+        )
+
+    first = support.take([0])
+    assert np.allclose(
+        opinions(support, calibration, first), opinions(relabel_first(support), calibration, first)
+    )
+    assert np.allclose(
+        opinions(support, calibration, everything), opinions(support, relabel_first(calibration), everything)
+    )
