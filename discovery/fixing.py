@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from django.db import transaction
 
+from corpus.models import Task
 from corpus.scheme import Scheme, fold
 from discovery import layering
 from discovery.cases import trusted_label
@@ -83,7 +84,8 @@ def _refit(hunt: Hunt, support: list[Claim], held: list[Claim], progress: Progre
     with transaction.atomic():
         project.support_examples.filter(batch=hunt.support_batch).delete()
         SupportExample.objects.bulk_create(examples)
-    new = refresh(project, gather(project, progress), progress, train=False)
+    # Matching alone mends the findings and little else. A word's finding cannot be trained on.
+    new = refresh(project, gather(project, progress), progress, train=project.task != Task.WORDS)
     after = OwnClassifier(new, hunt.label_numbers)(cases, progress)
     elsewhere = _elsewhere(accuracy, _calibration_accuracy(new, scheme))
     hunt.fixes.create(model=new, report=_report(hunt, len(support), verdicts, after) | elsewhere)

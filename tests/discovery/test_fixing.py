@@ -55,6 +55,7 @@ def test_findings_mend_the_projects_model_and_touch_neither_export_nor_calibrati
     assert added["count"] == added["before"] == len(findings_of(hunt)) - 1 > added["after"]
     assert fix.report["held"]["count"] == 1 and fix.report["elsewhere"] == fix.model.calibration
     assert len(after.support.labels) == len(examples.support.labels) + added["count"]
+    assert fix.model.trained_on == hunt.model.trained_on + added["count"]
     assert np.array_equal(after.calibration.encoded.ids, examples.calibration.encoded.ids)
     assert exported(project) == before
 
