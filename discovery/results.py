@@ -62,7 +62,9 @@ def by_variant(hunt: Hunt) -> list[dict[str, Any]]:
     """Paid workers only, since only they were split at random."""
     of_hunter = defaultdict(list)
     for row in _answered(hunt):
-        of_hunter[row.hunter].append((row.action, row.status == Status.CONFIRMED))
+        # A known item is listed only when it led to a claim, which would flatter the variants that have them.
+        if row.kind == Step.Kind.REAL:
+            of_hunter[row.hunter].append((row.action, row.status == Status.CONFIRMED))
     hunters = [h for h in hunt.hunters.select_related("worker") if h.worker.is_paid and of_hunter[h.pk]]
     compared = []
     for variant in hunt.variants:

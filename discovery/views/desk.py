@@ -111,7 +111,11 @@ def _try(step: Step, edit: Case) -> dict[str, Any]:
     except Refusal as refusal:
         return {"problem": str(refusal)}
     label = next((name for name in step.hunt.labels if fold(name) == fold(verdict.label)), verdict.label)
-    return {"verdict": verdict._replace(label=label), "is_sure": step.hunt.is_sure(verdict)}
+    return {
+        "verdict": verdict._replace(label=label),
+        "is_sure": step.hunt.is_sure(verdict),
+        "is_free": step.candidate_id is None,
+    }
 
 
 def _own(rows: QuerySet[Row], given: str) -> Row:

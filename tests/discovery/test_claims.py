@@ -242,3 +242,15 @@ def test_a_team_members_draft_outlasts_the_night(make_hunt, owner):
     hunt.steps.update(touched_at=timezone.now() - timedelta(hours=12))
     hunters.release_absent(hunt)
     assert [step.edit for step in hunt.steps.all()] == [{"text": EDIT}]
+
+
+def test_an_edit_of_a_known_item_does_not_flatter_its_variant(make_hunt):
+    hunt = make_hunt(steps_each=4)
+    hunter, edits = arrive(hunt), [EDIT, "The dog got free again"]
+    while step := steps.next_step(hunter):
+        if step.kind == "known":
+            claims.decide(write(hunter, edits.pop()), "confirmed")
+        else:
+            steps.answer(step, "reject")
+    assert [(row["steps"], row["found"]) for row in results.by_variant(hunt)] == [(2, 0)]
+    assert results.totals(hunt)["written"] == 2
