@@ -48,8 +48,8 @@ class AnswerSerializer(SentenceSerializer):
             raise serializers.ValidationError({"labels": ["Give exactly one of labels, label and spans."]})
         field, sentence, scheme = fields[0], given["sentence"], Scheme(self.context["project"])
         try:
-            tags = self._tags_of_spans(given["spans"], sentence, scheme) if field == "spans" else given[field]
-            codes = scheme.encode([tags] if field == "label" else tags)
+            tags = [given[field]] if field == "label" else given[field]
+            codes = scheme.encode(self._tags_of_spans(tags, sentence, scheme) if field == "spans" else tags)
             if len(codes) != sentence.size:
                 raise Refusal(f"This takes {sentence.size} labels, and {len(codes)} were given.")
         except Refusal as refusal:
