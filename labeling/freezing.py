@@ -19,8 +19,8 @@ from jobs.progress import Progress
 from labeling.auditing import evaluate
 from labeling.core.betting import draw
 from labeling.core.claims import SPANS, WORDS, Claim, Test, tally, total
-from labeling.models import Audit, Draw, Promise, Purpose, Ticket
-from labeling.queue import replace_tickets
+from labeling.models import Audit, Draw, Promise, Purpose
+from labeling.queue import replace_tickets, tickets_for
 
 ACCEPTED_AT_ONCE = 500
 
@@ -77,7 +77,7 @@ def freeze(
     attempt = project.audits.count() + 1
     audit = project.audits.create(
         attempt=attempt,
-        model={"version": model.version, "encoder": model.encoder},
+        model={"version": model.version, "encoder": model.encoder_title},
         # Nobody can know the seed before the labels are frozen, and a simulation repeats exactly.
         seed=hashlib.sha256(f"{project.seed}:{attempt}:".encode() + pool.probability.tobytes()).hexdigest(),
         alpha=promise.alpha,
@@ -99,7 +99,7 @@ def freeze(
         Draw(audit=audit, number=number, sentence_id=sentence_id, predicted=codes)
         for number, (sentence_id, codes) in enumerate(drawn)
     )
-    replace_tickets(project, [Ticket(sentence_id=pk, purpose=Purpose.AUDIT) for pk in dict(drawn)])
+    replace_tickets(project, tickets_for(dict(drawn), Purpose.AUDIT))
     # A sentence skipped earlier is asked again: a draw must reach someone, or it would block the run.
     for sentence in Sentence.objects.filter(draws__audit=audit, skips__isnull=False).distinct():
         sentence.skips.all().delete()

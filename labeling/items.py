@@ -71,8 +71,10 @@ class Items:
         rows = self.scores and self.scores.rows(sentence.pk)
         if not self.scores or not rows:
             return None
+        # With no calibration every probability is low, and marking every word would point to none.
+        sureness = self.scores.probability if self.model and self.model.calibration else self.scores.margin
         neighbours = Neighbours(self.project, self.scheme, self.scores, rows, EXAMPLES)
         return [
-            guess | {"doubtful": guess["probability"] < DOUBTFUL_BELOW, "examples": neighbours.of(row)}
+            guess | {"doubtful": bool(sureness[row] < DOUBTFUL_BELOW), "examples": neighbours.of(row)}
             for row, guess in zip(rows, guesses(self.scores, rows, self.scheme), strict=True)
         ]

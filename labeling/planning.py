@@ -1,6 +1,5 @@
 """Deciding the next round: more support, review, an audit, or nothing. Only workers import this."""
 
-from collections.abc import Iterable
 from itertools import chain, zip_longest
 
 import numpy as np
@@ -22,7 +21,7 @@ from labeling.exact_depth import waiting_queries
 from labeling.forecasting import Forecast
 from labeling.freezing import freeze
 from labeling.models import Phase, Purpose, Round, Ticket
-from labeling.queue import is_auditing, replace_tickets, undecided
+from labeling.queue import is_auditing, replace_tickets, tickets_for, undecided
 from labeling.wording import AUDITING, FULL_DEPTH, LABEL_THE_REST, NO_MODEL, SHALLOW, STOPPED_PAYING
 
 # The queue holds more than the round, so that people can go on while the next refit runs.
@@ -39,7 +38,7 @@ class Planner:
         self.scores = scores_of(plan.model)
         self.undecided = undecided(self.project).count()
         rechecks = self.project.sentences.filter(needs_person=True).order_by("pk")
-        self.rechecks = _tickets(rechecks.values_list("pk", flat=True)[:RECHECKS_AT_ONCE], Purpose.RECHECK)
+        self.rechecks = tickets_for(rechecks.values_list("pk", flat=True)[:RECHECKS_AT_ONCE], Purpose.RECHECK)
 
     def publish(self) -> None:
         plan, project = self.plan, self.project
@@ -92,12 +91,12 @@ class Planner:
         if affordable and not calibration:
             plan.size = min(plan.size, max(outlook.review + len(self.rechecks), 2 * FIRST_ROUND))
         purpose = Purpose.SUPPORT if plan.phase == Phase.SUPPORT else Purpose.REVIEW
-        chosen = _tickets(self._ranked(forecast, affordable, leave_out=calibration), purpose)
+        chosen = tickets_for(self._ranked(forecast, affordable, leave_out=calibration), purpose)
         # A calibration sentence that someone skipped comes back at the end, and is still blind.
         skipped = set(undecided(project).filter(held_out=True).values_list("pk", flat=True))
         for ticket in chosen:
             ticket.purpose = Purpose.CALIBRATION if ticket.sentence_id in skipped else purpose
-        blind = sampling.repeats(project) + _tickets(calibration, Purpose.CALIBRATION)
+        blind = sampling.repeats(project) + tickets_for(calibration, Purpose.CALIBRATION)
         if affordable and not outlook.review:
             return blind + chosen
         # One in three is blind, so that the calibration sample is ready by the time it is needed.
@@ -142,7 +141,3 @@ class Planner:
         candidates = ids[: 3 * plan.size + RESERVE].tolist()
         texts = {pk: row.text for pk, row in Sentence.objects.only("text").in_bulk(candidates).items()}
         return [candidates[index] for index in varied([texts[pk] for pk in candidates], plan.size)]
-
-
-def _tickets(sentence_ids: Iterable[int], purpose: Purpose) -> list[Ticket]:
-    return [Ticket(sentence_id=pk, purpose=purpose) for pk in sentence_ids]

@@ -1,6 +1,6 @@
 """Handing out sentences: leases, skips, and random work for when there is no plan."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from datetime import timedelta
 
 from django.conf import settings
@@ -61,29 +61,41 @@ def _add_random_tickets(project: Project, user: User) -> bool:
     if is_auditing(project):
         return False
     unqueued = project.sentences.filter(ticket=None).exclude(skips__user=user)
-    for purpose, sentences in (
-        (Purpose.RECHECK, unqueued.filter(needs_person=True)),
-        (Purpose.SUPPORT, unqueued.filter(origin="", held_out=False).order_by("-lot")),
-        (Purpose.CALIBRATION, unqueued.filter(origin="", held_out=True).order_by("lot")),
-    ):
-        if found := list(sentences.values_list("pk", "text")[:RANDOM_CANDIDATES]):
-            order = varied([text for _, text in found], FIRST_ROUND)[:FIRST_ROUND]
-            last = project.tickets.aggregate(last=Max("position"))["last"] or 0
-            Ticket.objects.bulk_create(
-                Ticket(project=project, sentence_id=found[index][0], purpose=purpose, position=position)
-                for position, index in enumerate(order, last + 1)
-            )
-            return True
-    return False
+    batch = _varied_tickets(unqueued.filter(needs_person=True), Purpose.RECHECK)
+    batch = batch or _varied_tickets(
+        unqueued.filter(origin="", held_out=False).order_by("-lot"), Purpose.SUPPORT
+    )
+    # The first batch is all support, so that a model comes soon.
+    if not batch or project.answers.exists():
+        blind = unqueued.filter(origin="", held_out=True, needs_person=False).order_by("lot")
+        batch += tickets_for(blind.values_list("pk", flat=True)[: FIRST_ROUND // 2], Purpose.CALIBRATION)
+    _append(
+        project, batch, first_position=project.tickets.aggregate(last=Max("position", default=0))["last"] + 1
+    )
+    return bool(batch)
+
+
+def _varied_tickets(sentences: QuerySet[Sentence], purpose: Purpose) -> list[Ticket]:
+    found = list(sentences.values_list("pk", "text")[:RANDOM_CANDIDATES])
+    order = varied([text for _, text in found], FIRST_ROUND)[:FIRST_ROUND]
+    return tickets_for((found[index][0] for index in order), purpose)
+
+
+def tickets_for(sentence_ids: Iterable[int], purpose: Purpose) -> list[Ticket]:
+    return [Ticket(sentence_id=pk, purpose=purpose) for pk in sentence_ids]
+
+
+def _append(project: Project, tickets: list[Ticket], first_position: int) -> None:
+    for position, ticket in enumerate(tickets, first_position):
+        ticket.project, ticket.position = project, position
+    Ticket.objects.bulk_create(tickets, ignore_conflicts=True)
 
 
 @transaction.atomic
 def replace_tickets(project: Project, tickets: list[Ticket]) -> None:
     """Swap in a new queue, in the order given. What people hold stays with them."""
     unheld(project).delete()
-    for position, ticket in enumerate(tickets):
-        ticket.project, ticket.position = project, position
-    Ticket.objects.bulk_create(tickets, ignore_conflicts=True)
+    _append(project, tickets, first_position=0)
 
 
 def skips_of(project: Project, user: User) -> QuerySet[Skip]:

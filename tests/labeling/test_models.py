@@ -94,6 +94,15 @@ def test_predictions_stay_out_of_the_export_and_calibration_is_blind(make_projec
     )
 
 
+def test_an_uncalibrated_model_does_not_call_every_word_doubtful(make_project, owner):
+    make_project(tagged_rows(40))
+    project = make_project(["Ada lives in Rome"])
+    project.sentences.update(held_out=False)
+    run("fit", "test")
+    hints = Items(project).queued(lease(project, owner)[0])["hints"]
+    assert not all(hint["doubtful"] for hint in hints)
+
+
 def test_a_skipped_calibration_sentence_comes_back_blind(make_project, owner, make_member):
     make_project(topic_rows(40))
     project = make_project(["fresh bread again"])

@@ -104,4 +104,5 @@ def test_labelling_goes_on_while_a_refit_is_waiting(make_project, owner):
     project = make_project([f"sentence {n}" for n in range(60)], ["PER"])
     for _ in range(45):
         answer(project, owner, lease(project, owner)[0].sentence, ["O", "O"])
+    assert project.answers.filter(purpose="calibration").exists()
     assert list(Job.objects.values_list("function", "state")) == [("labeling.advancing.advance", "queued")]
