@@ -57,9 +57,7 @@ def test_an_upload_over_the_limit_is_refused_with_the_limit(upload, settings):
 
 
 def test_an_ambiguous_file_offers_its_columns(upload):
-    page = upload(
-        "two.csv", "the cat sat down,a dog ran off\nwe all went home,they came back late\n"
-    )
+    page = upload("two.csv", "the cat sat down,a dog ran off\nwe all went home,they came back late\n")
     assert "choose one with “Text column”" in page.text
     assert '<option value="column 2">' in page.text
 
