@@ -42,8 +42,8 @@ def planted_scores(project):
 
 
 def start_audit(project):
-    claims = claims_for(None, ["words"], [])
-    return freeze(project, Model(version=1, encoder="planted"), planted_scores(project), claims, [(0.5, 0.9)])
+    claims, model = claims_for(None, ["words"], []), Model(project=project, version=1, encoder="planted")
+    return freeze(project, model, planted_scores(project), claims, [(0.5, 0.9)])
 
 
 def work(project, user, truth=lambda sentence: A):
