@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.contrib import messages
@@ -49,6 +50,12 @@ def refusal_as_message(request: HttpRequest) -> Iterator[None]:
 
 def shareable_url(request: HttpRequest, path: str) -> str:
     return settings.PUBLIC_URL + path if settings.PUBLIC_URL else request.build_absolute_uri(path)
+
+
+def is_local(link: str) -> bool:
+    """Whether the link works only on this machine."""
+    host = urlsplit(link).hostname or ""
+    return host in ("localhost", "::1") or host.startswith("127.")
 
 
 def download(file_name: str, chunks: Iterable[str]) -> StreamingHttpResponse:

@@ -7,15 +7,14 @@ from typing import Any
 
 from corpus.formats import Reading, Record
 from corpus.formats.json_text import to_json
+from corpus.formats.records import Offsets
 from corpus.inserting import DocumentRows
 from corpus.models import Origin, Project, Task
 from corpus.preparing import ImportOptions, span_tag_for
 from corpus.scheme import Codes, fold
 from corpus.schemes import scheme_of
 from corpus.tags import split_tag
-from corpus.words import WHOLE_UP_TO, split_sentences, split_words
-
-Offsets = list[tuple[int, int]]
+from corpus.words import WHOLE_UP_TO, split_sentences
 
 # How many sentences people are asked to label for calibration. A document gives one label, a sentence many.
 CALIBRATION_SIZE = {Task.WORDS.value: 300, Task.DOCUMENTS.value: 400, Task.OUTPUTS.value: 400}
@@ -37,10 +36,6 @@ def pieces(text: str, offsets: Offsets, joined: Container[int] = ()) -> Iterator
         start = offsets[first][0] if first else 0
         end = offsets[last][0] if last < len(offsets) else len(text)
         yield slice(first, last), text[start:end], [(a - start, b - start) for a, b in offsets[first:last]]
-
-
-def offsets_of(record: Record) -> Offsets:
-    return split_words(record.text) if record.offsets is None else record.offsets
 
 
 def fitted(record: Record, multilabel: bool) -> Record:
@@ -102,7 +97,7 @@ class Splitter:
         return self.scheme.encode_document(record)
 
     def _word_sentences(self, record: Record, position: int) -> list[tuple[Any, ...]]:
-        options, offsets = self.options, offsets_of(record)
+        options, offsets = self.options, record.word_offsets()
         flagged = None if options.unlabeled else record.flagged
         codes = self._codes(record.labels) if record.labels and not options.unlabeled else []
         if options.document_labels_only:

@@ -7,7 +7,7 @@ from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
-from corpus.pages import shareable_url
+from corpus.pages import is_local, shareable_url
 from crowd import ledger, payouts, questionnaires
 from crowd.models import Entry, Source, Study
 
@@ -21,7 +21,7 @@ def overview(request: HttpRequest, study: Study) -> dict[str, Any]:
         "study": study,
         "link": link,
         "prolific_link": link + PROLIFIC_PARAMETERS,
-        "is_local": link.split("/")[2].rsplit(":", 1)[0] in ("127.0.0.1", "localhost", "[::1]"),
+        "is_local": is_local(link),
         "spent": ledger.balance(Entry.objects.filter(worker__study=study)),
         "free": study.budget - study.committed,
         "rate": payouts.hourly_rate(study),

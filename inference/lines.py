@@ -6,7 +6,7 @@ from typing import Any
 
 from corpus.formats import Record
 from corpus.models import Task
-from corpus.splitting import offsets_of, pieces
+from corpus.splitting import pieces
 from inference.core.data import Sentence
 from inference.presenting import prediction_line
 
@@ -21,7 +21,7 @@ def prediction_lines(task: str, records: Iterable[Record], entries_of: Entries) 
     batch: list[Record] = []
     characters = 0
     for number, record in enumerate(records, 1):
-        offsets = offsets_of(record) if task == Task.WORDS else None
+        offsets = record.word_offsets() if task == Task.WORDS else None
         batch.append(replace(record, id=record.id or str(number), offsets=offsets))
         characters += len(record.text) + 1
         if characters > BATCH_CHARACTERS:

@@ -8,7 +8,7 @@ import numpy as np
 from corpus.formats import ReadOptions, open_file
 from corpus.importing import ImportOptions, import_files
 from corpus.models import Project
-from corpus.splitting import offsets_of, pieces
+from corpus.splitting import pieces
 from inference.core.data import Encoded, Labelled, Sentence, Task, starts_of
 from inference.core.vectors import encode
 from inference.examples import encoder_of, gather, vector_cache
@@ -63,7 +63,7 @@ def _read(path: Path, project: Project) -> tuple[Labelled, list[str]]:
     """A file's sentences and their texts. One with no labels is taken to be free of errors."""
     sentences, labels = [], []
     for record in open_file(path, path.name, ReadOptions()).records():
-        offsets = offsets_of(record)
+        offsets = record.word_offsets()
         sentences += [Sentence(text, words) for _, text, words in pieces(record.text, offsets) if words]
         labels += [tag == "i" for tag in record.labels or [None] * len(offsets)]
     outside = np.full(len(sentences), -1)

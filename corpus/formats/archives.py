@@ -10,7 +10,8 @@ from itertools import islice
 from pathlib import Path, PurePath, PurePosixPath
 from typing import IO, Literal
 
-from corpus.formats.textfile import READ_ERRORS, Openable, quoted, refusal
+from corpus.formats.messages import quoted, refusal
+from corpus.formats.textfile import READ_ERRORS, Openable
 
 MOST_MEMBERS = 50_000
 # zipfile reads the whole list of members at once, before their number can be checked.
@@ -115,26 +116,3 @@ def _files(folder: Path) -> Iterator[Path]:
 
 def _too_many(name: str) -> Exception:
     return refusal(name, f"it holds more than {MOST_MEMBERS:,} files, the limit")
-
-
-class Outlet(io.RawIOBase):
-    """A file for libraries to write to, whose bytes can be sent on as they come."""
-
-    def __init__(self) -> None:
-        self._chunks: list[bytes] = []
-        self._written = 0
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: bytes, /) -> int:  # type: ignore[override]
-        self._chunks.append(bytes(data))
-        self._written += len(data)
-        return len(data)
-
-    def tell(self) -> int:
-        return self._written
-
-    def drain(self) -> bytes:
-        chunks, self._chunks = self._chunks, []
-        return b"".join(chunks)

@@ -7,14 +7,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
 from tempfile import TemporaryFile
 
-from corpus.formats.archives import Outlet
 from corpus.formats.json_text import json_line
 from corpus.formats.marked import decided_marks, own_field
 from corpus.formats.marks import Marks, Relation, apply_marks
+from corpus.formats.messages import quoted
+from corpus.formats.outlet import Outlet
 from corpus.formats.reading import Oddities
 from corpus.formats.records import Malformed, Record, Shape
 from corpus.formats.spans import Locator, Span
-from corpus.formats.textfile import TextFile, quoted
+from corpus.formats.textfile import TextFile
 from corpus.formats.tool_reading import report_mismatches
 
 # In our exports: each document's place, id, metadata and whatever else brat cannot hold. brat ignores it.
@@ -30,7 +31,7 @@ def is_brat(lines: Sequence[str]) -> bool:
 
 
 def read_annotations(record: Record, file: TextFile, oddities: Oddities) -> None:
-    locator, marks, place = Locator(record.text), Marks(), record.id or ""
+    locator, marks, place = Locator(record.text), Marks(), record.place
     by_id: dict[str, Span] = {}
     links: list[tuple[int, str, list[str]]] = []
     for number, line in file.lines():

@@ -1,7 +1,7 @@
 """Reading a zip or a folder: a document a file, one file for each person, or files to read in turn."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice, zip_longest
 from pathlib import PurePosixPath
@@ -10,9 +10,9 @@ from corpus.formats.archives import Member
 from corpus.formats.brat import INDEX_FILE
 from corpus.formats.marked import decided_marks
 from corpus.formats.marks import apply_marks
-from corpus.formats.reading import LINES_LISTED, Oddities, Reading
+from corpus.formats.messages import MOST_LISTED, listed, refusal
+from corpus.formats.reading import Oddities, Reading
 from corpus.formats.records import Malformed, ReadOptions, Record, Shape
-from corpus.formats.textfile import quoted, refusal
 from corpus.formats.texts import BratReading, Collection, TextsReading
 from jobs.errors import Refusal
 
@@ -72,14 +72,9 @@ def _is_about_the_data(member: Member) -> bool:
 
 def _with_skipped(reading: Reading, skipped: list[Member]) -> Reading:
     if skipped:
-        reading.file.notes.append(f"{_named(m.name for m in skipped)} did not look like data and got skipped")
+        names = listed([member.name for member in skipped], MOST_LISTED)
+        reading.file.notes.append(f"{names} did not look like data and got skipped")
     return reading
-
-
-def _named(paths: Iterable[object]) -> str:
-    names = list(paths)
-    more = f" and {len(names) - LINES_LISTED:,} more" if len(names) > LINES_LISTED else ""
-    return ", ".join(map(quoted, names[:LINES_LISTED])) + more
 
 
 def _is_prose(member: Member, open_member: Opener) -> bool:
@@ -119,8 +114,8 @@ class SeriesReading(Reading):
         )
         self.is_table, self.asked_labels = first.is_table, first.asked_labels
         if len(self._readings) > 1:
-            inner = (reading.name.removeprefix(f"{self.name}/") for reading in self._readings)
-            self._layout_notes.append(f"{_named(inner)} were read one after another")
+            inner = [reading.name.removeprefix(f"{self.name}/") for reading in self._readings]
+            self._layout_notes.append(f"{listed(inner, MOST_LISTED)} were read one after another")
 
     @property
     def notes(self) -> list[str]:

@@ -4,16 +4,13 @@ import re
 from collections.abc import Mapping, Sequence
 
 from corpus.formats import names, values
+from corpus.formats.messages import listed, quoted
 from corpus.formats.records import Malformed
-from corpus.formats.textfile import TextFile, quoted
+from corpus.formats.textfile import TextFile
 
 Sample = Mapping[str, Sequence[str]]
 PROSE_WORDS = 2.5
 _SCORE_NAME = re.compile(r"(score|p|prob|proba|probability)[_:](.+)", re.IGNORECASE)
-
-
-def listed(columns: Sequence[str]) -> str:
-    return ", ".join(map(quoted, columns[:12])) + (" and more" if len(columns) > 12 else "")
 
 
 def chosen_column(file: TextFile, columns: Sequence[str], choice: str, option: str) -> str:

@@ -7,9 +7,10 @@ from typing import Any
 
 from corpus.formats import names, values
 from corpus.formats.columns import chosen_column
+from corpus.formats.messages import quoted
 from corpus.formats.reading import Oddities, Reading
 from corpus.formats.records import SOURCES, Record, Shape, place_words
-from corpus.formats.textfile import quoted, split_lines
+from corpus.formats.textfile import split_lines
 from corpus.formats.word_lines import blocks, paragraphs, split_cells, word_rows
 
 UNDECIDED = "_"

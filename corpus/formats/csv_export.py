@@ -1,5 +1,7 @@
 """CSV for spreadsheets: a row a document, or a row a word."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable, Iterator
 
@@ -23,6 +25,12 @@ def unguard(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
 
 
+def csv_text(rows: Iterable[Iterable[str]]) -> str:
+    """Quoting everything keeps "a;=1+1" in one cell where the spreadsheet splits at semicolons."""
+    csv.writer(text := io.StringIO(), quoting=csv.QUOTE_ALL).writerows(rows)
+    return text.getvalue()
+
+
 def write_csv(shape: Shape, records: Iterable[Record]) -> Iterator[str]:
     label = "output" if shape.task == "outputs" else "labels" if shape.multilabel else "label"
     header = (
@@ -30,23 +38,14 @@ def write_csv(shape: Shape, records: Iterable[Record]) -> Iterator[str]:
     )
     yield ",".join([*header, META_COLUMN, MORE_COLUMN]) + "\r\n"
     for record in records:
-        extras = extras_of(record)
-        ending = [to_json(record.meta), to_json(extras) if extras else ""]
-        if shape.task == "words":
-            first, *rest = list(record.labelled_words()) or [("", None, None)]
-            key = _cell(record.id)
-            lines = [",".join(map(_cell, [record.id, *first, record.text, *ending]))]
-            lines += [
-                f'{key},{_cell(word)},{_cell(tag)},"{source or ""}","","",""' for word, tag, source in rest
-            ]
-        else:
-            given = record.label if record.choices is None else to_json(record.choices)
-            lines = [",".join(map(_cell, [record.id, record.text, given, record.source, *ending]))]
-        yield "\r\n".join(lines) + "\r\n"
+        yield csv_text([guard(cell) if cell else "" for cell in row] for row in _rows(record, shape))
 
 
-def _cell(value: str | None) -> str:
-    """Quoting everything keeps "a;=1+1" in one cell where the spreadsheet splits at semicolons."""
-    if not value or value.isalnum():
-        return f'"{value or ""}"'
-    return '"' + guard(value).replace('"', '""') + '"'
+def _rows(record: Record, shape: Shape) -> list[list[str | None]]:
+    extras = extras_of(record)
+    ending = [to_json(record.meta), to_json(extras) if extras else ""]
+    if shape.task != "words":
+        given = record.label if record.choices is None else to_json(record.choices)
+        return [[record.id, record.text, given, record.source, *ending]]
+    first, *rest = list(record.labelled_words()) or [("", None, None)]
+    return [[record.id, *first, record.text, *ending], *([record.id, *word, "", "", ""] for word in rest)]

@@ -7,8 +7,8 @@ from corpus.formats.csv_layout import Layout
 from corpus.formats.extras import label_list
 from corpus.formats.json_rows import parse_value
 from corpus.formats.json_words import named_tags
+from corpus.formats.messages import quoted
 from corpus.formats.records import Malformed, ReadOptions, Record
-from corpus.formats.textfile import quoted
 
 Cells = dict[str | None, str]
 _STRUCTURE = re.compile(r"""\[\s*(?:[\[{'"]|\d+[, ]).*\]|\{".*\}""", re.DOTALL)

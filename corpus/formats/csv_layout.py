@@ -3,8 +3,8 @@
 from corpus.formats import columns, names, values
 from corpus.formats.csv_export import META_COLUMN, MORE_COLUMN
 from corpus.formats.grid import Grid
+from corpus.formats.messages import listed, quoted
 from corpus.formats.records import ReadOptions
-from corpus.formats.textfile import quoted
 
 
 class Layout:
@@ -101,7 +101,7 @@ class Layout:
         elif len(candidates) == 1:
             self.label = candidates[0]
         elif candidates and not grid.header:
-            cause = f"the label could be in {columns.listed(candidates)}; choose one with --label-column"
+            cause = f"the label could be in {listed(candidates)}; choose one with --label-column"
             raise grid.file.refusal(grid.first_line, cause)
         if self.label and len(grid.columns) > 2:
             self.notes.append(columns.label_taken(self.label))

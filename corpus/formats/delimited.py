@@ -10,9 +10,9 @@ from corpus.formats.dialect import find_dialect, is_blank
 from corpus.formats.extras import set_scores, take_extras
 from corpus.formats.grid import Grid
 from corpus.formats.json_rows import parse_object
+from corpus.formats.messages import quoted
 from corpus.formats.reading import Oddities, Reading
 from corpus.formats.records import Malformed, Record, place_words
-from corpus.formats.textfile import quoted
 
 
 class CsvReading(Reading):

@@ -12,8 +12,8 @@ from typing import Any
 
 import msgpack
 
-from corpus.formats.records import Record, Shape
-from corpus.formats.spans import Offsets, Span, cut_words, spans_of, words_in
+from corpus.formats.records import Offsets, Record, Shape
+from corpus.formats.spans import Span, cut_words, spans_of, words_in
 
 # spaCy's numbers for a token's attributes, and for its place in an entity.
 ORTH, TAG, ENT_IOB, ENT_TYPE = 65, 75, 77, 78

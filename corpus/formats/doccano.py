@@ -6,16 +6,16 @@ from typing import Any
 
 from corpus.formats import columns, names
 from corpus.formats.extras import label_list, objects, single
-from corpus.formats.json_rows import Row
+from corpus.formats.json_rows import Row, fields_of
 from corpus.formats.json_text import json_line
 from corpus.formats.json_words import WORD_FIELDS
 from corpus.formats.marked import decided_marks, own_field
 from corpus.formats.marks import OWN_FIELD, Marks, Relation, apply_marks, restore_own, restore_words
+from corpus.formats.messages import quoted
 from corpus.formats.reading import Oddities
 from corpus.formats.records import Malformed, Record, Shape
 from corpus.formats.spans import Locator, Span
-from corpus.formats.textfile import quoted
-from corpus.formats.tool_reading import Group, ToolReading, report_mismatches, with_meta
+from corpus.formats.tool_reading import Group, ToolReading, person, report_mismatches, with_meta
 
 LABEL_FIELDS = ("entities", "spans", "label", "labels", "annotations", "cats")
 _END_FIELDS = ({"start", "end"}, {"start_offset", "end_offset"})
@@ -61,8 +61,7 @@ class DoccanoReading(ToolReading):
         fields = [field for field in LABEL_FIELDS if any(field in row for row in rows)]
         fields = fields or list(dict.fromkeys(key for row in rows for key in row if _are_spans(row[key])))
         if choice := self.options.label_column:
-            every = list(dict.fromkeys(field for row in rows for field in row))
-            fields = [columns.chosen_column(self.file, every, choice, "--label-column")]
+            fields = [columns.chosen_column(self.file, fields_of(rows), choice, "--label-column")]
         self.columns += fields
         if choice != "":
             self._find_labels(fields or ["label"])
@@ -125,7 +124,7 @@ class DoccanoReading(ToolReading):
             else:
                 marks.choices = label_list([*(marks.choices or ()), label]) or None
         for name, marks in people.items():
-            marks.annotator = f"user {name}" if name.isdigit() else name
+            marks.annotator = person(name)
         found = list(people.values()) or [Marks(choices=None if self.task == "outputs" else [])]
         for relation in objects(row, "relations") if self.task == "words" else ():
             source, target = (by_id.get(single(relation, end) or "") for end in ("from_id", "to_id"))

@@ -5,8 +5,8 @@ from typing import Any
 
 from corpus.formats import values
 from corpus.formats.json_text import spelt
+from corpus.formats.messages import quoted
 from corpus.formats.records import Malformed, Record
-from corpus.formats.textfile import quoted
 from corpus.tags import to_bio
 
 FIELDS = frozenset(
@@ -64,12 +64,16 @@ def label_list(given: Any) -> list[str]:
     return list(dict.fromkeys(filter(None, (spelt(name).strip() for name in given))))
 
 
-def word_tags(given: Any, count: int, field: str) -> list[str | None]:
+def one_a_word(given: Any, count: int, field: str) -> list[Any]:
     if not isinstance(given, list) or len(given) != count:
         found = f"has {len(given)}" if isinstance(given, list) else "is not a list"
         raise Malformed(f'"{field}" needs an entry for each of {count} words but {found}')
+    return given
+
+
+def word_tags(given: Any, count: int, field: str) -> list[str | None]:
     try:
-        return [None if tag is None else tag.strip() or None for tag in given]
+        return [None if tag is None else tag.strip() or None for tag in one_a_word(given, count, field)]
     except AttributeError:
         raise Malformed(
             f'"{field}" must hold label names such as "B-PER"; if it holds numbers, '
@@ -108,9 +112,8 @@ def _take_word_predictions(record: Record, row: dict[str, Any]) -> None:
     count = len(record.offsets or ())
     tags, confidences = word_tags(row.pop("predictions"), count, "predictions"), row.pop("confidences", None)
     if confidences is not None:
-        if not isinstance(confidences, list) or len(confidences) != count:
-            raise Malformed(f'"confidences" needs an entry for each of {count} words')
-        confidences = [values.probability(value, "confidence") for value in confidences]
+        given = one_a_word(confidences, count, "confidences")
+        confidences = [values.probability(value, "confidence") for value in given]
     record.outside = {"predictions": to_bio(tags), "confidences": confidences}
 
 

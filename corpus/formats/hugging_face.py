@@ -9,12 +9,12 @@ from typing import IO, Any
 
 import orjson
 
-from corpus.formats.archives import Outlet
 from corpus.formats.arrow import apart
 from corpus.formats.csv_export import META_COLUMN, MORE_COLUMN
 from corpus.formats.extras import extras_of
 from corpus.formats.json_rows import Row
 from corpus.formats.json_text import json_line, to_json
+from corpus.formats.outlet import Outlet
 from corpus.formats.records import Record, Shape
 
 ROWS_A_GROUP = 2000

@@ -3,14 +3,16 @@
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from corpus.formats import textfile
+from corpus.formats.json_text import spelt
 from corpus.formats.records import Malformed
 from corpus.formats.textfile import TextFile
 
 Row = dict[str, Any]
+SAMPLE_ROWS = 200
 # pandas and Python write NaN for a missing value.
 _DECODER = json.JSONDecoder(parse_constant=lambda name: None if name == "NaN" else math.inf, strict=False)
 _BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")
@@ -29,6 +31,19 @@ def json_rows(file: TextFile) -> Iterator[tuple[int, Row]]:
     if is_list or filled[0].endswith(("{", "[", ",")):
         return _streamed(file, is_list)
     return _one_a_line(file)
+
+
+def fields_of(rows: Iterable[Row]) -> list[str]:
+    return list(dict.fromkeys(field for row in rows for field in row))
+
+
+def as_columns(rows: Sequence[Row], fields: Iterable[str]) -> dict[str, list[str]]:
+    """The fields that hold only single values, as a table would have them."""
+    return {
+        field: [spelt(row.get(field)) for row in rows]
+        for field in fields
+        if not any(isinstance(row.get(field), list | dict) for row in rows)
+    }
 
 
 def parse_value(text: str) -> Any:

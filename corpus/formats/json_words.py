@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from typing import Any
 
-from corpus.formats.extras import word_tags
-from corpus.formats.records import SOURCES, Malformed, Record, find_words, place_words
-from corpus.formats.textfile import quoted
+from corpus.formats.extras import one_a_word, word_tags
+from corpus.formats.messages import quoted
+from corpus.formats.records import SOURCES, Malformed, Offsets, Record, find_words, place_words
 from corpus.formats.values import checked_source
 
 WORD_FIELDS = ("words", "tokens")
@@ -20,15 +20,7 @@ def read_words(
     words = row.pop(words_field)
     if not (all(words) and set(map(type, words)) <= {str}):
         raise Malformed(f'"{words_field}" must be a list of strings, none of them empty')
-
-    def take(field: str) -> list[Any] | None:
-        entries = row.pop(field, None)
-        if entries is not None and not (isinstance(entries, list) and len(entries) == len(words)):
-            found = f"has {len(entries)}" if isinstance(entries, list) else "is not a list"
-            raise Malformed(f'"{field}" needs an entry for each of {len(words)} words but {found}')
-        return entries
-
-    offsets = take("offsets")
+    offsets = row.pop("offsets", None)
     if text is None:
         record.text, record.offsets = place_words(words)
     elif offsets is None:
@@ -36,15 +28,16 @@ def read_words(
         if record.offsets is None:
             raise Malformed(f'"{words_field}" do not all occur in the text, in order')
     else:
-        record.offsets = checked_offsets(text, words, offsets)
+        record.offsets = checked_offsets(text, words, one_a_word(offsets, len(words), "offsets"))
     if labels_field is None:
         row.pop("sources", None)
         return
-    if (labels := take(labels_field)) is not None:
+    if (labels := row.pop(labels_field, None)) is not None:
         record.labels = word_tags(labels, len(words), labels_field)
-    if (sources := take("sources")) is not None:
+    if (sources := row.pop("sources", None)) is not None:
         record.sources = [
-            source if source in _USUAL_SOURCES else checked_source(source) for source in sources
+            source if source in _USUAL_SOURCES else checked_source(source)
+            for source in one_a_word(sources, len(words), "sources")
         ]
 
 
@@ -59,7 +52,7 @@ def named_tags(given: Any, names: Sequence[str]) -> Any:
     return names[given] if given >= 0 else None
 
 
-def checked_offsets(text: str, words: list[Any], offsets: list[Any]) -> list[tuple[int, int]]:
+def checked_offsets(text: str, words: list[Any], offsets: list[Any]) -> Offsets:
     checked = []
     last_end, length = 0, len(text)
     for word, pair in zip(words, offsets, strict=True):

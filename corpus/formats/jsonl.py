@@ -9,13 +9,13 @@ from corpus.formats import columns, extras, names, values
 from corpus.formats.csv_export import META_COLUMN, MORE_COLUMN
 from corpus.formats.dialect import MOST_COLUMNS
 from corpus.formats.extras import single
-from corpus.formats.json_rows import Row, json_rows, parse_object
+from corpus.formats.json_rows import SAMPLE_ROWS, Row, as_columns, fields_of, json_rows, parse_object
 from corpus.formats.json_text import as_one_line, spelt, to_json
 from corpus.formats.json_words import WORD_FIELDS, WORD_LABEL_FIELDS, named_tags, read_words
+from corpus.formats.messages import listed
 from corpus.formats.reading import Oddities, Reading
 from corpus.formats.records import Malformed, Record, Shape
 
-SAMPLE_ROWS = 200
 _USUAL_TAG_FIELDS = WORD_LABEL_FIELDS[:3]
 _OWN_FIELDS = extras.FIELDS | {"id", "meta", "offsets", "sources", "source", META_COLUMN, MORE_COLUMN}
 
@@ -28,17 +28,13 @@ class JsonlReading(Reading):
         if not head:
             raise self.file.refusal(None, "it holds no documents")
         rows = [row for _, row in head]
-        fields = list(dict.fromkeys(field for row in rows for field in row))[:MOST_COLUMNS]
+        fields = fields_of(rows)[:MOST_COLUMNS]
         is_own = all("source" in row and values.as_source(row["source"] or "human") for row in rows)
         self.columns = [field for field in fields if field not in _OWN_FIELDS]
         if "source" in fields and not is_own and names.find(fields, names.OUTPUT):
             self.columns.append("source")
         lists = [field for field in fields if any(isinstance(row.get(field), list) for row in rows)]
-        sample: columns.Sample = {
-            field: [spelt(row.get(field)) for row in rows]
-            for field in self.columns
-            if not any(isinstance(row.get(field), list | dict) for row in rows)
-        }
+        sample: columns.Sample = as_columns(rows, self.columns)
         self._words_field = names.find(lists, WORD_FIELDS)
         self._id_field = names.find(fields, ["id"]) or "id"
         self._score_fields = columns.score_columns(sample)
@@ -83,7 +79,7 @@ class JsonlReading(Reading):
         rest = columns.without(rest, self.label_column)
         self.text_column = self.text_column or columns.text_by_values(self.file, line, rest)
         if self.text_column is None:
-            cause = f"no field holds the text; choose among {columns.listed(fields)} with --text-column"
+            cause = f"no field holds the text; choose among {listed(fields)} with --text-column"
             raise self.file.refusal(line, cause)
         if not self.label_column and choice is None and (spare := columns.label_candidates(rest, True)):
             # Beside a text and its id there is nothing else that a lone repeating field could be.

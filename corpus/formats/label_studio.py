@@ -8,11 +8,11 @@ from corpus.formats import columns, values
 from corpus.formats.extras import label_list, objects, single
 from corpus.formats.json_rows import Row
 from corpus.formats.marks import OWN_FIELD, Marks, Relation, apply_marks, restore_own, restore_words
+from corpus.formats.messages import quoted
 from corpus.formats.reading import Oddities
 from corpus.formats.records import Record
 from corpus.formats.spans import Locator, Span
-from corpus.formats.textfile import quoted
-from corpus.formats.tool_reading import Group, ToolReading, report_mismatches, with_meta
+from corpus.formats.tool_reading import Group, ToolReading, person, report_mismatches, with_meta
 
 # Label Studio numbers its tasks afresh, so our id travels with the data.
 ID_FIELD = "leadline_id"
@@ -142,14 +142,9 @@ def _annotations(task: Row) -> Iterator[Row]:
 
 def _annotator(annotation: Row) -> str:
     given = annotation.get("annotator", annotation.get("completed_by"))
-    name = (
-        single(
-            {"annotator": given.get("email", given.get("id")) if isinstance(given, dict) else given},
-            "annotator",
-        )
-        or ""
-    )
-    return f"user {name}" if name.isdigit() else name
+    if isinstance(given, dict):
+        given = given.get("email", given.get("id"))
+    return person(single({"annotator": given}, "annotator") or "")
 
 
 def _score(given: Row) -> float | None:

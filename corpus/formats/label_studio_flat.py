@@ -8,9 +8,9 @@ from typing import Any
 from corpus.formats import columns
 from corpus.formats.dialect import find_dialect, is_blank
 from corpus.formats.grid import Grid
-from corpus.formats.json_rows import Row, json_rows, parse_value
-from corpus.formats.json_text import spelt
+from corpus.formats.json_rows import Row, as_columns, fields_of, json_rows, parse_value
 from corpus.formats.label_studio import ID_FIELD, LabelStudioReading
+from corpus.formats.messages import listed
 from corpus.formats.names import plain
 from corpus.formats.records import Malformed
 from corpus.formats.tool_reading import Group
@@ -20,7 +20,7 @@ SAMPLE_ROWS = 2000
 
 
 def is_flat_label_studio(fields: Iterable[str]) -> bool:
-    return {"annotation_id", "annotator"} <= {field.casefold().strip().replace(" ", "_") for field in fields}
+    return {"annotation_id", "annotator"} <= set(map(plain, fields))
 
 
 def _results(name: str, value: Any) -> list[Row] | None:
@@ -43,19 +43,13 @@ class FlatReading(LabelStudioReading):
     def _plain_control(self) -> str | None:
         """A single choice is written as bare text, just as the task's data is, so it must be picked out."""
         rows = [row for _, row in islice(self._flat_rows(), SAMPLE_ROWS)]
-        fields = list(
-            dict.fromkeys(key for row in rows for key in row if key not in (*_BOOKKEEPING, ID_FIELD))
-        )
+        fields = [field for field in fields_of(rows) if field not in (*_BOOKKEEPING, ID_FIELD)]
         if choice := self.options.label_column:
             return columns.chosen_column(self.file, fields, choice, "--label-column")
         shaped = any(_results(key, row.get(key)) for row in rows for key in row)
         if choice == "" or (shaped and self.options.task in (None, "words")):
             return None
-        sample = {
-            field: [spelt(row.get(field)) for row in rows]
-            for field in fields[:100]
-            if not any(isinstance(row.get(field), list | dict) for row in rows)
-        }
+        sample = as_columns(rows, fields[:100])
         text = (
             self.options.text_column
             or columns.text_by_name(sample)
@@ -68,7 +62,7 @@ class FlatReading(LabelStudioReading):
         if len(found) > 1:
             self.columns = fields
             raise self.file.refusal(
-                None, f"the label could be in {columns.listed(found)}; choose with --label-column"
+                None, f"the label could be in {listed(found)}; choose with --label-column"
             )
         if found and len(rest) > 1:
             self._layout_notes.append(columns.label_taken(found[0]))
@@ -120,13 +114,10 @@ class FlatCsvReading(FlatReading):
             if not is_blank(cells[len(fields) :]):
                 raise self.file.refusal(line, f"it has {len(cells)} cells for {len(fields)} columns")
             if not is_blank(cells):
+                named = zip(fields, cells, strict=False)
                 yield (
                     line,
-                    {
-                        name: _parsed(name, cell)
-                        for name, cell in zip(fields, cells, strict=False)
-                        if cell or name == self.text_column
-                    },
+                    {name: _parsed(name, cell) for name, cell in named if cell or name == self.text_column},
                 )
 
 

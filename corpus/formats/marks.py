@@ -72,7 +72,7 @@ def _word_annotations(
     for marks in (*people, guess or Marks()):
         spans = [span for span in marks.spans if span.start < span.end]
         if len(spans) < len(marks.spans):
-            oddities.add(record.line or record.id or "", "had a span of only spaces, which was left out")
+            oddities.add(record.place, "had a span of only spaces, which was left out")
         layers.append(flatten(spans))
     record.offsets = offsets = cut_words(record.word_offsets(), [span for flat, _ in layers for span in flat])
     if len(offsets) * len(people) > MOST_TAGS_A_DOCUMENT:

@@ -12,6 +12,7 @@ from corpus.formats.doccano import DoccanoReading
 from corpus.formats.jsonl import JsonlReading
 from corpus.formats.label_studio import LabelStudioReading
 from corpus.formats.label_studio_flat import FlatCsvReading, FlatReading
+from corpus.formats.messages import quoted, refusal
 from corpus.formats.pairs import PairsReading
 from corpus.formats.parquet import PARQUET_START, ParquetFile
 from corpus.formats.prodigy import ProdigyReading
@@ -20,7 +21,7 @@ from corpus.formats.recognise import BRAT_ADVICE, recognise_format
 from corpus.formats.records import ReadOptions
 from corpus.formats.sheets import SheetFile, is_workbook
 from corpus.formats.text import TextReading
-from corpus.formats.textfile import TextFile, first_bytes, quoted, refusal
+from corpus.formats.textfile import TextFile, first_bytes
 
 _READERS: dict[str, type[Reading]] = {
     reader.format: reader
@@ -33,6 +34,12 @@ _READERS: dict[str, type[Reading]] = {
 _EVIDENT = ("xlsx", "parquet", "huggingface")
 READERS = (*_READERS, "brat", *_EVIDENT)
 MOST_BYTES = 10**9
+_UNREADABLE_KINDS = {
+    b"\xd0\xcf\x11\xe0": "an old Excel or Word file; save it as .xlsx, CSV or plain text",
+    b"\x1f\x8b": "a gzip archive; unpack it first",
+    b"%PDF-": "a PDF; save its text as plain text",
+    b"{\\rtf": "a rich text file; save it as plain text",
+}
 
 
 def open_file(path: Path, name: str, options: ReadOptions, most_bytes: int = MOST_BYTES) -> Reading:
@@ -50,11 +57,9 @@ def open_file(path: Path, name: str, options: ReadOptions, most_bytes: int = MOS
 
     members = members_of(path, name, most_bytes)
     source = members if path.is_dir() or len(members) > 1 else _source(members[0], name, options, most_bytes)
-    return (
-        open_collection(name, source, options, open_member)
-        if isinstance(source, list)
-        else _read(source, options)
-    )
+    if isinstance(source, list):
+        return open_collection(name, source, options, open_member)
+    return _read(source, options)
 
 
 def open_source(path: Path, name: str, options: ReadOptions, most_bytes: int = MOST_BYTES) -> TextFile:
@@ -81,6 +86,9 @@ def _member(path: Path, name: str) -> Member:
 
 def _source(member: Member, name: str, options: ReadOptions, most_bytes: int) -> TextFile | list[Member]:
     start, allowed = first_bytes(member.path, name, 8), allowed_bytes(member.size, most_bytes)
+    for signature, kind in _UNREADABLE_KINDS.items():
+        if start.startswith(signature):
+            raise refusal(name, f"this is {kind}")
     if start.startswith(PARQUET_START) and not start[4:].decode("latin-1").isprintable():
         return ParquetFile(member.path, name, allowed)
     if not start.startswith(ZIP_STARTS):

@@ -9,8 +9,9 @@ from typing import IO, Any
 from corpus.formats.archives import too_large
 from corpus.formats.arrow import apart
 from corpus.formats.json_words import named_tags
+from corpus.formats.messages import refusal
 from corpus.formats.records import Malformed
-from corpus.formats.textfile import Openable, TextFile, refusal
+from corpus.formats.textfile import Openable, TextFile
 from jobs.errors import Refusal
 
 PARQUET_START = b"PAR1"
@@ -26,13 +27,10 @@ class ParquetFile(TextFile):
     kind, unit = "Parquet", "row"
 
     def __init__(self, path: Openable, name: str, allowed: int) -> None:
-        super().__init__(path, name, None)
+        super().__init__(path, name, "utf-8")
         self.extension, self._allowed = "jsonl", allowed
 
-    def _detect(self, encoding: str | None) -> str:
-        return "utf-8"
-
-    def _decoded(self) -> Iterator[str]:
+    def _decoded(self, overrun: int) -> Iterator[str]:
         """Recognising a file reads its start several times, so that part is converted only once."""
         yield from map(bytes.decode, self._start)
         if (to_skip := sum(map(len, self._start))) > REMEMBERED_BYTES:

@@ -1,18 +1,16 @@
 """Prodigy's JSON Lines. A text has a row for each person, and in a yes-or-no task for each label."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from corpus.formats.extras import label_list, objects, single
-from corpus.formats.json_rows import Row
-from corpus.formats.json_text import json_line
+from corpus.formats.json_rows import Row, fields_of
 from corpus.formats.json_words import checked_offsets
-from corpus.formats.marked import everyones_marks, own_field
 from corpus.formats.marks import OWN_FIELD, Marks, Relation, apply_marks, restore_own
 from corpus.formats.reading import Oddities
-from corpus.formats.records import Record, Shape
-from corpus.formats.spans import Locator, Offsets, Span, cut_words, whole, words_in
+from corpus.formats.records import Offsets, Record
+from corpus.formats.spans import Locator, Span, whole
 from corpus.formats.tool_reading import Group, ToolReading, report_mismatches, with_meta
 
 _TOOLS_FIELDS = ("tokens", "spans", "relations", "options", "accept", "answer", "label", "config", "versions")
@@ -42,7 +40,7 @@ class ProdigyReading(ToolReading):
         self._choose_text({key: row[key] for key in row if key not in _TOOLS_FIELDS} for row in rows)
         # With no answers at all, it was not made in Prodigy, and its spans are simply its labels.
         self._needs_answers = self.task is not None or any("answer" in row for row in rows)
-        fields = {field for row in rows for field in row}
+        fields = set(fields_of(rows))
         has_choices = "accept" in fields or ("label" in fields and not fields & {"spans", "tokens"})
         if has_choices and (self.options.task == "documents" or "spans" not in fields):
             self.task = self.task or "documents"
@@ -147,57 +145,3 @@ def _token_offsets(text: str, tokens: list[Row]) -> Offsets:
     ]
     pairs = [[whole(token.get("start")), whole(token.get("end"))] for token in words]
     return checked_offsets(text, [token.get("text") for token in words], pairs)
-
-
-def write_prodigy(shape: Shape, records: Iterable[Record]) -> Iterator[str]:
-    """An undecided document has no answer, so Prodigy takes it as a task still to do."""
-    options = [{"id": label, "text": label} for label in shape.labels]
-    for record in records:
-        text, people = record.text, everyones_marks(record, shape)
-        row: Row = {"id": record.id, "text": text, "meta": record.meta} | own_field(record, shape)
-        offsets: Offsets = []
-        if shape.task == "words":
-            offsets = cut_words(record.word_offsets(), [span for marks in people for span in marks.spans])
-            row["tokens"] = [
-                {
-                    "text": text[start:end],
-                    "start": start,
-                    "end": end,
-                    "id": number,
-                    "ws": text[end : end + 1].isspace(),
-                }
-                for number, (start, end) in enumerate(offsets)
-            ]
-        else:
-            row |= {
-                "options": options,
-                "config": {"choice_style": "multiple" if shape.multilabel else "single"},
-            }
-        for answer in [_answer(marks, offsets) for marks in people] or [{}]:
-            yield json_line(row | answer)
-
-
-def _answer(marks: Marks, offsets: Offsets) -> Row:
-    def placed(span: Span) -> Row:
-        words = words_in(offsets, span)
-        return span._asdict() | {"token_start": words.start, "token_end": words.stop - 1}
-
-    answer: Row = {"answer": "accept"}
-    answer |= (
-        {"spans": list(map(placed, marks.spans))} if marks.choices is None else {"accept": marks.choices}
-    )
-    if marks.relations:
-        ends = [(placed(source), placed(target), label) for source, target, label in marks.relations]
-        answer["relations"] = [
-            {
-                "head": head["token_end"],
-                "child": child["token_end"],
-                "head_span": head,
-                "child_span": child,
-                "label": label,
-            }
-            for head, child, label in ends
-        ]
-    if marks.is_final:
-        return answer | {"_view_id": "review"}
-    return answer | ({"_annotator_id": marks.annotator} if marks.annotator else {})

@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from corpus.formats.json_text import unstorable
+from corpus.formats.messages import MOST_LISTED, and_more, refusal
 from corpus.formats.records import ReadOptions, Record
-from corpus.formats.textfile import TextFile, refusal
+from corpus.formats.textfile import TextFile
 from jobs.errors import Refusal
-
-LINES_LISTED = 5
 
 
 class Unsettled(Refusal):
@@ -33,14 +32,13 @@ class Oddities:
         """`what` follows "3 rows", so write it in the past tense. Its {total} is the sum of `things`."""
         self._counts[what] += 1
         self._totals[what] += things
-        if self._counts[what] <= LINES_LISTED:
+        if self._counts[what] <= MOST_LISTED:
             self._places[what].append(place)
 
     def sentences(self, unit: str) -> Iterator[str]:
         for what, count in self._counts.items():
             plural = "s" if count > 1 else ""
-            places = ", ".join(map(str, self._places[what]))
-            places += f" and {count - LINES_LISTED:,} more" if count > LINES_LISTED else ""
+            places = ", ".join(map(str, self._places[what])) + and_more(count - MOST_LISTED)
             told = what.replace("{total}", f"{self._totals[what]:,}")
             yield f"{count:,} {'file' if unit == 'file' else 'row'}{plural} {told} ({unit}{plural} {places})"
 
@@ -71,8 +69,8 @@ class Reading(ABC):
             )
         try:
             self._recognise()
-        except Refusal as refusal:
-            raise Unsettled(str(refusal), self.columns) from None
+        except Refusal as fault:
+            raise Unsettled(str(fault), self.columns) from None
 
     @property
     def notes(self) -> list[str]:
@@ -88,7 +86,7 @@ class Reading(ABC):
         record = None
         for record in self._read(oddities):
             if not record.text or record.text.isspace():
-                oddities.add(record.line or record.id or "", "had no text")
+                oddities.add(record.place, "had no text")
             if record.meta and (fault := unstorable(record.meta)):
                 raise refusal(self.place(record), fault)
             if record.kept and not self.options.drops_labels:
@@ -107,13 +105,12 @@ class Reading(ABC):
 
 
 def _count_kept(record: Record, kept: dict[str, Any], oddities: Oddities) -> None:
-    place = record.line or record.id or ""
     for name, what in (("spans", "nested or overlapping spans"), ("relations", "relations")):
         if name in kept:
             told = f"had {what}, {{total}} in all, which are kept and exported but cannot be edited"
-            oddities.add(place, told, len(kept[name]))
+            oddities.add(record.place, told, len(kept[name]))
     if "annotations" in kept:
         is_open = not any(record.labels or ()) and record.document_label is None
         outcome = "differ, so they wait for a decision" if is_open else "are kept beside the labels"
         told = f"had annotations by named people, {{total}} in all, which {outcome}"
-        oddities.add(place, told, len(kept["annotations"]))
+        oddities.add(record.place, told, len(kept["annotations"]))

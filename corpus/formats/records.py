@@ -6,6 +6,7 @@ from typing import Any
 
 from corpus.words import split_words
 
+Offsets = list[tuple[int, int]]
 SOURCES = ("human", "imported", "model")
 
 
@@ -21,7 +22,7 @@ class Record:
     id: str | None = None
     meta: dict[str, Any] = field(default_factory=dict)
     line: int = 0
-    offsets: list[tuple[int, int]] | None = None
+    offsets: Offsets | None = None
     labels: list[str | None] | None = None
     sources: list[str | None] | None = None
     label: str | None = None
@@ -43,7 +44,12 @@ class Record:
     def document_label(self) -> str | list[str] | None:
         return self.label if self.choices is None else self.choices
 
-    def word_offsets(self) -> list[tuple[int, int]]:
+    @property
+    def place(self) -> int | str:
+        """How notes refer to it: by its line or, where a file is one document, by its id."""
+        return self.line or self.id or ""
+
+    def word_offsets(self) -> Offsets:
         return split_words(self.text) if self.offsets is None else self.offsets
 
     def labelled_words(self) -> Iterator[tuple[str, str | None, str | None]]:
@@ -80,7 +86,7 @@ class Shape:
     has_relations: bool = False
 
 
-def find_words(text: str, words: Sequence[str]) -> list[tuple[int, int]] | None:
+def find_words(text: str, words: Sequence[str]) -> Offsets | None:
     """Where the words lie in the text, or None if they do not all occur in order."""
     offsets = []
     end = 0
@@ -93,7 +99,7 @@ def find_words(text: str, words: Sequence[str]) -> list[tuple[int, int]] | None:
     return offsets
 
 
-def place_words(words: Sequence[str], text: str | None = None) -> tuple[str, list[tuple[int, int]]]:
+def place_words(words: Sequence[str], text: str | None = None) -> tuple[str, Offsets]:
     """A text and its word offsets: the given text if it holds the words, else the words joined by spaces."""
     if text is not None and (found := find_words(text, words)) is not None:
         return text, found

@@ -9,7 +9,8 @@ from typing import Any
 from corpus.formats.archives import Member, open_seekable, too_large
 from corpus.formats.dialect import MOST_COLUMNS
 from corpus.formats.json_text import spelt
-from corpus.formats.textfile import CHUNK_CHARACTERS, Openable, TextFile, quoted
+from corpus.formats.messages import quoted
+from corpus.formats.textfile import CHUNK_CHARACTERS, Openable, TextFile
 from jobs.errors import Refusal
 
 MOST_ROWS = 1_048_576
@@ -27,13 +28,10 @@ class SheetFile(TextFile):
     kind, separator = "An Excel workbook", ","
 
     def __init__(self, path: Openable, name: str, members: list[Member], allowed: int) -> None:
-        super().__init__(path, name, None)
+        super().__init__(path, name, "utf-8")
         self.extension, self._allowed = "csv", allowed
         if sum(m.size for m in members if "worksheets" not in m.name.parts) > MOST_HELD_BYTES:
             raise self.refusal(None, f"its texts pass {MOST_HELD_BYTES:,} bytes; save the sheet as CSV")
-
-    def _detect(self, encoding: str | None) -> str:
-        return "utf-8"
 
     @cached_property
     def _sheet(self) -> Any:
@@ -55,7 +53,7 @@ class SheetFile(TextFile):
             )
         return fullest
 
-    def _decoded(self) -> Iterator[str]:
+    def _decoded(self, overrun: int) -> Iterator[str]:
         chunk, size = "", 0
         try:
             for number, row in enumerate(self._sheet.iter_rows(values_only=True), 1):

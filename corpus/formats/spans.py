@@ -8,11 +8,9 @@ from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from corpus.formats.json_text import spelt
-from corpus.formats.records import Malformed, Shape
-from corpus.formats.textfile import quoted
+from corpus.formats.messages import quoted
+from corpus.formats.records import Malformed, Offsets, Shape
 from corpus.tags import split_tag, to_bio
-
-Offsets = list[tuple[int, int]]
 
 
 class Span(NamedTuple):

@@ -1,19 +1,17 @@
 """A user's file as numbered lines of text. This is the only place where bytes are decoded."""
 
-import codecs
 import io
 import re
-import reprlib
 import zlib
 from collections.abc import Iterator
 from functools import cached_property
-from itertools import chain
 from pathlib import PurePath
 from typing import IO, Literal, Protocol
 from zipfile import BadZipFile
 
 import chardet
 
+from corpus.formats.messages import quoted, refusal
 from jobs.errors import Refusal
 
 # Unrestricted, detectors take Windows-1252 for its rarer neighbours.
@@ -29,33 +27,15 @@ HEAD_LINES = 2000
 HEAD_CHARACTERS = 500_000
 HEAD_LINE_CHARACTERS = 2_000_000
 
-NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 READ_ERRORS = (OSError, BadZipFile, zlib.error, EOFError, NotImplementedError, UnicodeError)
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 _FENCE = re.compile(r"^```[a-z]*[ \t]*(?=[\r\n]|\Z)", re.MULTILINE)
-# After ASCII: a sign such as £, a curly quote or dash, or an accented letter.
-_LATIN_IN_GB18030 = re.compile(
-    rb"(?<![\x80-\xff])(?:\x81[0-9][\x81-\xfe][0-9]|\xa1[\xaa-\xb1]|\xa8[\xa1-\xba])"
-)
-_CYRILLIC_WORD = re.compile(rb"[\xc0-\xff]{3}|(?<![A-Za-z])[\xc0-\xff]{2}(?![A-Za-z])")
-_PACKAGES = {
-    b"\xd0\xcf\x11\xe0": "an old Excel or Word file; save it as .xlsx, CSV or plain text",
-    b"\x1f\x8b": "a gzip archive; unpack it first",
-    b"%PDF-": "a PDF; save its text as plain text",
-    b"{\\rtf": "a rich text file; save it as plain text",
-}
-
-# Decoders work a block at a time, so bad bytes are marked in place to be refused with their own line.
-codecs.register_error("leadline-mark", lambda error: ("\udcff", getattr(error, "end", 0)))
 
 
-def quoted(value: object) -> str:
-    """A user's value, made short and safe for a one-line message."""
-    text = reprlib.repr(value) if isinstance(value, list | dict) else str(value)
-    return repr(text if len(text) <= 40 else text[:40] + "…")
+class Openable(Protocol):
+    """A path on disk or in an archive."""
 
-
-def refusal(place: str, cause: str) -> Refusal:
-    return Refusal(" ".join(f"{place}: {cause}.".splitlines()))
+    def open(self, mode: Literal["rb"]) -> IO[bytes]: ...
 
 
 def split_lines(text: str) -> list[str]:
@@ -63,10 +43,8 @@ def split_lines(text: str) -> list[str]:
     return io.StringIO(text, newline="").readlines()
 
 
-class Openable(Protocol):
-    """A path on disk or in an archive."""
-
-    def open(self, mode: Literal["rb"]) -> IO[bytes]: ...
+def line_ends(text: str) -> int:
+    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)
 
 
 def first_bytes(path: Openable, name: str, count: int) -> bytes:
@@ -81,18 +59,14 @@ def _unreadable(name: str, error: Exception) -> Refusal:
     return refusal(name, f"it cannot be read ({getattr(error, 'strerror', None) or 'it is damaged'})")
 
 
-def _likeliest_encoding(start: bytes) -> str | None:
+def _encoding_of(path: Openable, name: str) -> str:
+    start = first_bytes(path, name, DETECTION_BYTES)
     found = chardet.detect(
         start, max_bytes=DETECTION_BYTES, include_encodings=LIKELY_ENCODINGS, compat_names=False
-    ).get("encoding")
-    # The detector looks for Chinese, and so misses English or Italian that was saved on a Chinese machine.
-    is_suspect = found in ("cp1251", "cp1252") and _LATIN_IN_GB18030.search(start)
-    if is_suspect and "\ufffd" not in start.decode("gb18030", "replace")[:-1]:
-        return "gb18030"
-    if found == "cp1251" and not _CYRILLIC_WORD.search(start):  # "è" alone reads as Russian's "and"
-        return "cp1252"
-    # UTF-8 reads ASCII alike, and also the accents that may come after the part examined.
-    return "utf-8" if found == "ascii" else found
+    )["encoding"]
+    if found is None:
+        raise refusal(name, "this is not a text file; if it is, name its encoding with --encoding")
+    return "utf-8" if found == "ascii" else found  # accents may come after the part examined
 
 
 class TextFile:
@@ -105,17 +79,7 @@ class TextFile:
         self.name = name
         self.extension = PurePath(name).suffix.lower().lstrip(".")
         self.notes: list[str] = []
-        self.encoding = self._detect(encoding)
-
-    def _detect(self, encoding: str | None) -> str:
-        start = first_bytes(self.path, self.name, DETECTION_BYTES)
-        for signature, kind in _PACKAGES.items():
-            if start.startswith(signature):
-                raise self.refusal(None, f"this is {kind}")
-        encoding = encoding or _likeliest_encoding(start)
-        if not encoding:
-            raise self.refusal(None, "this is not a text file; if it is, name its encoding with --encoding")
-        return encoding
+        self.encoding = encoding or _encoding_of(path, name)
 
     def place(self, line: int | None) -> str:
         return f"{self.name}, {self.unit} {line}" if line else self.name
@@ -123,86 +87,69 @@ class TextFile:
     def refusal(self, line: int | None, cause: str) -> Refusal:
         return refusal(self.place(line), cause)
 
-    def chunks(self) -> Iterator[str]:
-        """The text, cut at line ends unless a line is very long. A Markdown fence around it is blanked."""
-        line, rest, fenced = 1, "", None
-        for more in chain(filter(None, self._decoded()), [""]):
-            text = rest + more
-            cut = (max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1 or len(text) - 1) if more else len(text)
-            chunk, rest = text[:cut], text[cut:]
-            if fenced is None and chunk:
+    def whole(self) -> str:
+        """The text of a file that is one document, unchanged."""
+        text = ""
+        for chunk in self._checked(CHUNK_CHARACTERS):
+            if len(text := text + chunk) > LONGEST_LINE:
+                raise self.refusal(None, f"it is longer than {LONGEST_LINE:,} characters")
+        return text
+
+    def chunks(self, overrun: int = CHUNK_CHARACTERS) -> Iterator[str]:
+        """The text without any Markdown fence. A chunk grows by up to `overrun` to end with its line."""
+        is_fenced = None
+        for chunk in self._checked(overrun):
+            if is_fenced is None:
                 chunk = chunk.lstrip("\ufeff")
-                fenced = bool(_FENCE.match(chunk))
-            chunk = _FENCE.sub("", chunk) if fenced else chunk
-            if found := ("\0" in chunk or not chunk.isascii()) and NOT_TEXT.search(chunk):
+                is_fenced = bool(_FENCE.match(chunk))
+            if chunk := _FENCE.sub("", chunk) if is_fenced else chunk:
+                yield chunk
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number and its own line end."""
+        count = 0
+        for lines in map(split_lines, self.chunks(LONGEST_LINE)):
+            if len(lines[-1]) >= LONGEST_LINE:
+                raise self.refusal(count + len(lines), f"the line is longer than {LONGEST_LINE:,} characters")
+            yield from enumerate(lines, count + 1)
+            count += len(lines)
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, from which the layout is recognised."""
+        lines, filled, size = [], 0, 0
+        for chunk in self.chunks(HEAD_LINE_CHARACTERS):
+            for line in split_lines(chunk):
+                lines.append(line)
+                filled, size = filled + bool(line.strip()), size + len(line)
+                if filled >= HEAD_LINES:
+                    return lines
+            if size >= HEAD_CHARACTERS:
+                break
+        return lines
+
+    def _checked(self, overrun: int) -> Iterator[str]:
+        line = 1
+        for chunk in self._decoded(overrun):
+            if found := ("\0" in chunk or not chunk.isascii()) and _NOT_TEXT.search(chunk):
                 line += line_ends(chunk[: found.start()])
                 what = "a NUL character" if found[0] == "\0" else "bytes that are not valid"
                 cause = f"read as {self.encoding} it has {what}; remove it, or name another --encoding"
                 raise refusal(f"{self.name}, line {line}", cause)
             line += line_ends(chunk)
-            if chunk:
-                yield chunk
+            yield chunk
 
-    def whole(self) -> str:
-        """The text of a file that is one document, unchanged."""
-        text = ""
-        for chunk in self._decoded():
-            if len(text := text + chunk) > LONGEST_LINE:
-                raise self.refusal(None, f"it is longer than {LONGEST_LINE:,} characters")
-        if NOT_TEXT.search(text):
-            cause = f"read as {self.encoding} it has a NUL or bytes that are not valid; see --encoding"
-            raise self.refusal(None, cause)
-        return text
-
-    def _decoded(self) -> Iterator[str]:
+    def _decoded(self, overrun: int) -> Iterator[str]:
+        """Bad bytes become surrogates, so that they can be refused with their own line."""
         try:
             with (
                 self.path.open("rb") as raw,
-                io.TextIOWrapper(raw, self.encoding, errors="leadline-mark", newline="") as stream,
+                io.TextIOWrapper(raw, self.encoding, errors="surrogateescape", newline="") as stream,
             ):
-                yield from iter(lambda: stream.read(CHUNK_CHARACTERS), "")
+                while chunk := stream.read(CHUNK_CHARACTERS):
+                    yield chunk + stream.readline(overrun)
         except (LookupError, ValueError) as error:
             cause = f"it cannot be read as {quoted(self.encoding)}; give --encoding a name such as utf-8"
             raise self.refusal(None, cause) from error
         except READ_ERRORS as error:
             raise _unreadable(self.name, error) from error
-
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line with its number and its own line end."""
-        return enumerate(chain.from_iterable(self._batches()), 1)
-
-    def _batches(self) -> Iterator[list[str]]:
-        count = size = 0
-        unfinished: list[str] = []
-        for chunk in self.chunks():
-            unfinished.append(chunk)
-            size += len(chunk)
-            lines = split_lines("".join(unfinished)) if chunk.endswith(("\n", "\r")) else []
-            if size >= LONGEST_LINE:
-                before = next((n for n, line in enumerate(lines) if len(line) >= LONGEST_LINE), 0)
-                raise self.refusal(count + before + 1, f"the line is longer than {LONGEST_LINE:,} characters")
-            if lines:
-                yield lines
-                count, size, unfinished = count + len(lines), 0, []
-        yield split_lines("".join(unfinished))
-
-    @cached_property
-    def head(self) -> list[str]:
-        """The first lines, from which the layout is recognised."""
-        text = ""
-        for chunk in self.chunks():
-            text += chunk
-            is_enough = len(text) >= HEAD_CHARACTERS or line_ends(text) > 3 * HEAD_LINES
-            if len(text) >= HEAD_LINE_CHARACTERS or (is_enough and text.endswith(("\n", "\r"))):
-                break
-        lines = []
-        filled = 0
-        for line in split_lines(text):
-            lines.append(line)
-            if (filled := filled + bool(line.strip())) >= HEAD_LINES:
-                break
-        return lines
-
-
-def line_ends(text: str) -> int:
-    return text.count("\n") + (text.count("\r") - text.count("\r\n") if "\r" in text else 0)

@@ -1,24 +1,27 @@
 """A zip or folder in which each text file is one document."""
 
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from corpus.formats.archives import Member
 from corpus.formats.brat import INDEX_FILE, read_annotations
 from corpus.formats.extras import single
 from corpus.formats.json_rows import Row, json_rows
 from corpus.formats.marks import OWN_FIELD, restore_own, restore_words
+from corpus.formats.messages import quoted
 from corpus.formats.reading import Oddities, Reading
 from corpus.formats.records import Malformed, ReadOptions, Record
-from corpus.formats.textfile import TextFile, quoted
+from corpus.formats.textfile import TextFile
 from corpus.formats.tool_reading import with_meta
 
 
 class Collection(TextFile):
+    """Gives a zip or folder a name and notes. Only its members are ever opened."""
+
     unit = "file"
 
     def __init__(self, name: str) -> None:
-        self.name, self.encoding, self.notes = name, "utf-8", []
+        super().__init__(Path(), name, "utf-8")
 
 
 class TextsReading(Reading):
@@ -52,7 +55,7 @@ class TextsReading(Reading):
 
     def _open(self, member: Member) -> TextFile:
         self._current = f"{self.name}/{member.name}"
-        return TextFile(member.path, self._current, self.options.encoding if member.size else "utf-8")
+        return TextFile(member.path, self._current, self.options.encoding)
 
     def _document(self, member: Member) -> Record:
         return Record(self._open(member).whole(), str(member.name.with_suffix("")))
@@ -96,7 +99,7 @@ class BratReading(TextsReading):
             if annotations := self._by_name.get(member.name.with_suffix(".ann")):
                 read_annotations(record, self._open(annotations), oddities)
                 if not annotations.size and not entry:
-                    oddities.add(record.id or "", "had an empty .ann file and got read as all background")
+                    oddities.add(record.place, "had an empty .ann file and got read as all background")
             restore_own(record, entry.get(OWN_FIELD))
         record.meta = with_meta({}, entry.get("meta")) | record.meta
         return record

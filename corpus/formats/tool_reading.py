@@ -6,14 +6,13 @@ from itertools import islice
 from typing import Any
 
 from corpus.formats import columns
-from corpus.formats.json_rows import Row, json_rows
+from corpus.formats.json_rows import SAMPLE_ROWS, Row, json_rows
 from corpus.formats.json_text import spelt
 from corpus.formats.marks import own_task
 from corpus.formats.reading import Oddities, Reading
 from corpus.formats.records import Malformed, Record
 from corpus.formats.spans import Locator
 
-SAMPLE_ROWS = 200
 Group = list[tuple[int, Row]]
 
 
@@ -70,7 +69,12 @@ class ToolReading(Reading):
 def report_mismatches(record: Record, locator: Locator, oddities: Oddities) -> None:
     if locator.mismatches:
         told = "had spans whose offsets do not give their stated text; the offsets were trusted"
-        oddities.add(record.line or record.id or "", told)
+        oddities.add(record.place, told)
+
+
+def person(name: str) -> str:
+    """Tools often know people only by number."""
+    return f"user {name}" if name.isdigit() else name
 
 
 def with_meta(rest: Row, meta: Any) -> Row:

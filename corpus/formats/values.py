@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from contextlib import suppress
 
+from corpus.formats.messages import quoted
 from corpus.formats.records import SOURCES, Malformed, Record
-from corpus.formats.textfile import quoted
 from corpus.tags import split_tag
 from corpus.words import split_words
 
@@ -42,9 +42,8 @@ def are_word_tags(values: Sequence[str]) -> bool:
 
 def are_single_words(values: Sequence[str], tolerance: float = 0.05) -> bool:
     values = filled(values)
-    return bool(values) and sum(" " in value or len(value) > 40 for value in values) <= tolerance * len(
-        values
-    )
+    phrases = sum(" " in value or len(value) > 40 for value in values)
+    return bool(values) and phrases <= tolerance * len(values)
 
 
 def are_ticks(values: Sequence[str]) -> bool:

@@ -11,9 +11,9 @@ from corpus.formats.doccano import write_doccano
 from corpus.formats.hugging_face import write_parquet, write_rows
 from corpus.formats.jsonl import write_jsonl
 from corpus.formats.label_studio_export import write_interface, write_label_studio
-from corpus.formats.prodigy import write_prodigy
+from corpus.formats.messages import quoted
+from corpus.formats.prodigy_export import write_prodigy
 from corpus.formats.records import Record, Shape
-from corpus.formats.textfile import quoted
 from jobs.errors import Refusal
 
 _LABELS = ("words", "documents", "multilabel")

@@ -7,7 +7,7 @@ from django.utils import timezone
 from corpus import team
 from corpus.access import project_view
 from corpus.models import Member, Role
-from corpus.pages import project_page, refusal_as_message, shareable_url
+from corpus.pages import is_local, project_page, refusal_as_message, shareable_url
 
 
 @project_view(Role.OWNER)
@@ -37,7 +37,7 @@ def team_page(request: HttpRequest, member: Member) -> HttpResponse:
         "corpus/team.html",
         link=link,
         roles=Role.choices,
-        is_local=request.get_host().startswith(("127.", "localhost", "[::1]")) and link.startswith("http:"),
+        is_local=is_local(link),
         members=project.members.select_related("user").order_by("pk"),
         unused=project.invitations.filter(expires_at__gt=timezone.now()).count(),
     )

@@ -8,7 +8,8 @@ from typing import Any
 
 from corpus.formats import names
 from corpus.formats.dialect import SEPARATORS, TITLE_ROWS, Dialect, find_dialect, is_blank
-from corpus.formats.textfile import TextFile, quoted
+from corpus.formats.messages import quoted
+from corpus.formats.textfile import TextFile
 
 EPISODE = ("episode", "episode_id", "episode_no", "episode_number", "run", "run_id", "trial", "rollout")
 STEP = ("step", "steps", "t", "timestep", "time_step", "step_no", "step_number")

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from corpus.formats import names
-from corpus.formats.textfile import TextFile, quoted
+from corpus.formats.messages import quoted
+from corpus.formats.textfile import TextFile
 from inference.calibration.episode_rows import RISK, SAFE, SAFETY, UNSAFE, EpisodeOptions, read_rows
 
 MOST_STEPS = 2_000_000

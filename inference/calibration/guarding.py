@@ -11,7 +11,7 @@ from django.db import transaction
 
 from corpus import uploads
 from corpus.formats import ReadOptions, open_source
-from corpus.formats.textfile import quoted
+from corpus.formats.messages import quoted
 from corpus.models import Project, Upload
 from corpus.survey import check_size
 from inference.calibration.cascades import check_bound

@@ -10,7 +10,6 @@ from corpus.formats import Record
 from corpus.models import Project, Task
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
-from corpus.splitting import offsets_of
 from inference.calibration.core.opinion import Opinion
 from inference.calibration.imported import (
     Said,
@@ -67,7 +66,7 @@ def predict(model: Model, records: Iterable[Record], explain: bool) -> Iterator[
     while batch := list(islice(numbered, BATCH)):
         for number, record in batch:
             record.id = record.id or str(number)
-            record.offsets = offsets_of(record) if task == Task.WORDS else None
+            record.offsets = record.word_offsets() if task == Task.WORDS else None
         saids = [_said_of_record(model, scheme, record) for _, record in batch]
         opinion = opinion_of([said for said in saids if said], model.codes, model.summary["has_all_scores"])
         entries = iter(guesses(score_new(model, opinion), range(len(opinion.label)), scheme))

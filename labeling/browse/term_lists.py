@@ -7,7 +7,8 @@ from pathlib import Path
 
 from django.core.files.uploadedfile import UploadedFile
 
-from corpus.formats.textfile import TextFile, quoted
+from corpus.formats.messages import quoted
+from corpus.formats.textfile import TextFile
 from corpus.models import Label
 from corpus.scheme import Scheme, fold
 from jobs.errors import Refusal

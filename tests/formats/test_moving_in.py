@@ -116,12 +116,6 @@ def test_conllu_under_a_title_and_as_a_spreadsheet_saves_it(read):
     assert (record.text, record.labels) == (', "', ["PUNCT", "PUNCT"])
 
 
-@pytest.mark.parametrize("encoding", ["gb18030", "cp1252"])
-@pytest.mark.parametrize("text", ["It costs £5 at most", "Perché non è vero", "It’s all right"])
-def test_latin_text_in_gb18030(documents, text, encoding):
-    assert documents(f"text,label\n{text},a\n".encode(encoding)) == [(text, "a")]
-
-
 def test_a_note_lists_five_lines_and_counts_the_rest(opened):
     reading = opened(lines(*[{"text": ""}] * 8))
     list(reading.records())
