@@ -43,7 +43,7 @@ def prepare(data: Path) -> "Project":
     from corpus.models import Project
     from jobs.progress import silent
     from jobs.queue import inline
-    from labeling.advancing import advance
+    from labeling.rounds.advancing import advance
 
     source = data / "snips/slots.conll"
     records = islice(open_file(source, source.name, ReadOptions()).records(), LABELLED + UNLABELLED)
@@ -67,8 +67,8 @@ def cost_of_items(project: "Project") -> tuple[int, float]:
 
     from corpus.schemes import scheme_of
     from inference.models import current_model
-    from labeling.items import Items
     from labeling.models import BLIND
+    from labeling.queue.items import Items
 
     tickets = list(project.tickets.exclude(purpose__in=BLIND).select_related("sentence__document"))
     scheme, model = scheme_of(project), current_model(project)

@@ -25,7 +25,7 @@ def plan(project: Any) -> None:
     """Plan a round on the synthetic scores, as a worker would after a refit."""
     from inference.models import current_model
     from labeling.models import Round, last_answer_id
-    from labeling.planning import Planner
+    from labeling.rounds.planning import Planner
 
     labelled = project.sentences.filter(origin="human").count()
     terms = {"revision": project.revision, "last_answer_id": last_answer_id(project), "labelled": labelled}
@@ -34,7 +34,7 @@ def plan(project: Any) -> None:
 
 def open_project(home: Path, documents: int) -> Any:
     project = million.open_project(str(home), documents)
-    from labeling.standing import Standing
+    from labeling.queue.pacing import Standing
 
     standing = Standing(project)
     if standing.plan is None or standing.answers + 2 * SAVES > standing.plan.size:

@@ -41,7 +41,7 @@ def main() -> None:
         shortlist.FEWEST_ROWS = 0
     start_installation()
     from inference import memory
-    from labeling import advancing, planning
+    from labeling.rounds import advancing, planning
 
     seconds: dict[str, list[float]] = {"Refit": [], "Whole job": [], "Scoring everything": []}
     with (

@@ -6,10 +6,10 @@ from typing import Any
 from corpus import labels
 from corpus.models import Label, Origin, Project, Task
 from jobs.errors import Refusal
-from labeling.auditing import withdraw
+from labeling.answers.settling import count_again
+from labeling.audits.auditing import withdraw
 from labeling.locking import locked
 from labeling.models import Promise
-from labeling.settling import count_again
 
 
 def add_labels(project: Project, names: list[str], ask_again: bool, absent: bool = False) -> int:

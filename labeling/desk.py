@@ -9,14 +9,13 @@ from django.contrib.auth.models import User
 from corpus.models import Origin, Project
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
-from labeling import queue
-from labeling.answers import Submission, read_sentence
-from labeling.given import Given
-from labeling.items import Items
+from labeling.answers.given import Given
+from labeling.answers.saving import Submission, read_sentence
 from labeling.locking import locked
 from labeling.models import Phase, Ticket
-from labeling.pacing import keep_moving, plan_again, round_is_over
-from labeling.standing import Standing
+from labeling.queue import leasing
+from labeling.queue.items import Items
+from labeling.queue.pacing import Standing, keep_moving, plan_again, round_is_over
 from labeling.status import Status
 
 
@@ -30,7 +29,7 @@ class Desk:
         return scheme_of(self.project)
 
     def next(self, count: int, have: Collection[int]) -> dict[str, Any]:
-        tickets = queue.lease(self.project, self.user, count, have) if self.scheme.is_ready else []
+        tickets = leasing.lease(self.project, self.user, count, have) if self.scheme.is_ready else []
         return self._with_counts(tickets)
 
     def submit(self, given: Given, wanted: dict[str, Any] | None = None) -> dict[str, Any]:
@@ -44,7 +43,7 @@ class Desk:
             )
             reply = {"stored": submission.store(given.replace, given.seconds)}
             if wanted:
-                tickets = queue.lease_while_locked(self.project, self.user, **wanted)
+                tickets = leasing.lease_while_locked(self.project, self.user, **wanted)
         if tickets:
             if round_is_over(self.standing):
                 plan_again(self.project)
@@ -78,7 +77,7 @@ class Desk:
         return self._handed_out(tickets) | {
             "state": "working" if tickets else "finished" if status.phase == Phase.DONE else "waiting",
             "message": "" if tickets else status.why_nothing_for(user),
-            "skipped": queue.skips_of(project, user).count(),
+            "skipped": leasing.skips_of(project, user).count(),
             "phase": status.phase.label,
             "done": project.sentences.filter(origin=Origin.HUMAN).count(),
             "mine": mine.values("sentence").distinct().count(),

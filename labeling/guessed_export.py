@@ -10,7 +10,7 @@ from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
 from inference.models import current_model
 from inference.scores import Scores, scores_of
-from labeling.queue import is_auditing
+from labeling.models import is_auditing
 
 
 def export_file(project: Project, format: str) -> Iterator[bytes]:

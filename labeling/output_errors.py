@@ -14,7 +14,7 @@ from inference.outputs.core.grouping import CAUSES
 from inference.outputs.files import groups_of, readings_of
 from inference.scores import scores_of
 from jobs.errors import Conflict
-from labeling.blindness import Blinds
+from labeling.queue.blindness import Blinds
 
 CONFIDENT = 0.8
 DOUBTFUL = 0.5

@@ -17,10 +17,10 @@ from corpus.schemes import scheme_of
 from jobs.errors import Refusal
 from jobs.progress import Progress
 from jobs.queue import inline
-from labeling.answers import submit
+from labeling.answers.saving import submit
 from labeling.models import SIMULATED_NAME, Teamwork
-from labeling.pacing import keep_moving
-from labeling.queue import lease
+from labeling.queue.leasing import lease
+from labeling.queue.pacing import keep_moving
 from labeling.status import Status
 
 Gold = dict[int, list[int]]

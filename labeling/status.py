@@ -12,11 +12,11 @@ from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
 from inference.models import current_model
 from jobs.overview import noteworthy
-from labeling.certifying import accepted_audit, changes_since, latest_certificate
+from labeling.audits.certifying import accepted_audit, changes_since, latest_certificate
 from labeling.counts import counts_of
-from labeling.models import Audit, Certificate, Phase, Promise, latest_audit, latest_round
-from labeling.queue import PROMISED, skips_of, undecided
-from labeling.standing import Standing
+from labeling.models import Audit, Certificate, Phase, Promise, latest_audit, latest_round, undecided
+from labeling.queue.leasing import PROMISED, skips_of
+from labeling.queue.pacing import Standing
 from labeling.wording import NO_MODEL, promise_in_words
 
 

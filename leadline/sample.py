@@ -16,7 +16,7 @@ from jobs.models import Lane
 from jobs.progress import Progress
 from jobs.queue import enqueue
 from labeling.changes import set_promise
-from labeling.pacing import keep_moving
+from labeling.queue.pacing import keep_moving
 from labeling.simulation import read_gold, simulate, simulation_key
 
 NAME = "Sample (code terms)"

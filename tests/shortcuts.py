@@ -5,7 +5,7 @@ from django.core.management import call_command
 
 from corpus.exporting import export
 from corpus.schemes import scheme_of
-from labeling.answers import submit
+from labeling.answers.saving import submit
 
 
 def exported(project):

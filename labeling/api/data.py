@@ -22,7 +22,7 @@ from corpus.models import NAME_RULE, Member, Project, Role, Task
 from corpus.previewing import preview
 from corpus.projects import add_owner
 from jobs.errors import Refusal
-from labeling.pacing import keep_moving
+from labeling.queue.pacing import keep_moving
 from labeling.views.exports import CERTIFICATE, PREDICTIONS, export_response
 
 # A larger file is imported by a worker, so that the request need not wait for it.

@@ -14,7 +14,7 @@ from corpus.forms import EncoderField
 from corpus.models import Member, Project, Role
 from corpus.projects import delete_project, update_project
 from corpus.schemes import scheme_of
-from labeling.certifying import current_certificate, request_certificate
+from labeling.audits.certifying import current_certificate, request_certificate
 from labeling.changes import set_promise
 from labeling.models import Promise
 from labeling.views.promise import STRATEGY_NAMES

@@ -8,7 +8,8 @@ from rest_framework.response import Response
 from corpus.access import project_view
 from corpus.api import validated
 from corpus.models import Member, Role
-from labeling import answers, queue
+from labeling.answers import saving
+from labeling.answers.given import Given
 from labeling.api.serializers import (
     AnswerSerializer,
     ItemsSerializer,
@@ -17,8 +18,8 @@ from labeling.api.serializers import (
     StoredSerializer,
 )
 from labeling.desk import Desk
-from labeling.given import Given
-from labeling.pacing import keep_moving
+from labeling.queue import leasing
+from labeling.queue.pacing import keep_moving
 from labeling.status import Status
 
 
@@ -45,8 +46,8 @@ def submit(request: Request, member: Member) -> Response:
 @project_view(Role.ANNOTATOR)
 def skip(request: Request, member: Member) -> Response:
     """Pass a sentence on to other people."""
-    sentence = answers.read_sentence(member.project, validated(SentenceSerializer, request)["sentence"])
-    answers.skip(member.project, member.user, sentence)
+    sentence = saving.read_sentence(member.project, validated(SentenceSerializer, request)["sentence"])
+    saving.skip(member.project, member.user, sentence)
     return Response({})
 
 
@@ -55,7 +56,7 @@ def skip(request: Request, member: Member) -> Response:
 @project_view(Role.ANNOTATOR)
 def unskip(request: Request, member: Member) -> Response:
     """Bring back everything that you skipped."""
-    queue.unskip(member.project, member.user)
+    leasing.unskip(member.project, member.user)
     return Response({})
 
 

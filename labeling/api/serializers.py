@@ -4,7 +4,7 @@ from typing import Any
 
 from rest_framework import serializers
 
-from labeling.queue import MOST_HELD
+from labeling.queue.leasing import MOST_HELD
 
 A_DAY = 86_400
 

@@ -12,12 +12,13 @@ from jobs.errors import Conflict, Refusal
 from jobs.models import Lane
 from jobs.progress import Progress, silent
 from jobs.queue import enqueue
+from labeling.answers.in_bulk import record_many
+from labeling.answers.withdrawing import withdraw_answers
 from labeling.browse.models import Batch
 from labeling.browse.rules import AT_ONCE, Effect, Matcher, Outcome, Rule
-from labeling.history import record_many, withdraw_answers
 from labeling.locking import locked
-from labeling.pacing import keep_moving
-from labeling.queue import is_auditing
+from labeling.models import is_auditing
+from labeling.queue.pacing import keep_moving
 
 MOST_PREVIEWED = 5000
 SAMPLES = 8

@@ -5,10 +5,10 @@ from django import forms
 from corpus.models import Origin, Project
 from corpus.scheme import Scheme
 from inference.core.data import K
-from labeling.assigning import MOST_ASSIGNED
 from labeling.browse.facets import UNDECIDED
 from labeling.browse.finding import Filters
 from labeling.browse.term_lists import LARGEST_FILE, LONGEST_TERM
+from labeling.queue.assigning import MOST_ASSIGNED
 
 LARGEST_ID = 2**62
 SOURCES = {

@@ -20,8 +20,7 @@ from labeling.browse.core.postings import Postings
 from labeling.browse.facets import FIELDS, Facets
 from labeling.browse.models import Segment, Snapshot
 from labeling.browse.text_search import TextSearch
-from labeling.models import last_answer_id
-from labeling.queue import is_auditing
+from labeling.models import is_auditing, last_answer_id
 
 # Reading this many sentences is about as quick as showing a page of them.
 WORTH_INDEXING = 500

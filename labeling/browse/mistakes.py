@@ -12,13 +12,12 @@ from corpus.schemes import scheme_of
 from jobs.errors import Conflict, Refusal
 from jobs.models import Lane
 from jobs.queue import enqueue
-from labeling import answers
+from labeling.answers import saving
+from labeling.answers.withdrawing import withdraw_answers
 from labeling.browse.models import Suspect
 from labeling.browse.protection import is_protected
-from labeling.history import withdraw_answers
 from labeling.locking import locked
-from labeling.models import MEASURING, Answer
-from labeling.queue import is_auditing
+from labeling.models import MEASURING, Answer, is_auditing
 
 JOB_TITLE = "Looking for mistakes"
 
@@ -86,7 +85,7 @@ def choose(project: Project, user: User, sentence_id: int, choice: str) -> None:
         ):
             raise Conflict(f"This {project.unit} is not among the likely mistakes. It may just have changed.")
         if choice == Suspect.Choice.TAKE:
-            answers.submit(project, user, suspect.sentence, suspect.suggestion, replace=True)
+            saving.submit(project, user, suspect.sentence, suspect.suggestion, replace=True)
         suspect.choice, suspect.chosen_by, suspect.chosen_at = choice, user, timezone.now()
         suspect.save(update_fields=["choice", "chosen_by", "chosen_at"])
 

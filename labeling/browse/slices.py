@@ -6,9 +6,9 @@ from django.contrib.auth.models import User
 from django.db.models import Count
 
 from corpus.models import Member, Project
-from labeling import assigning
 from labeling.browse.finding import Browser, Filters
 from labeling.models import Purpose
+from labeling.queue import assigning
 
 
 def assign_slice(member: Member, person: User, filters: Filters, limit: int | None) -> int:

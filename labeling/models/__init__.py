@@ -1,4 +1,4 @@
-from labeling.models.audits import Audit, Certificate, Draw, latest_audit
+from labeling.models.audits import Audit, Certificate, Draw, is_auditing, latest_audit
 from labeling.models.plans import Phase, Promise, Round, Tally, latest_round
 from labeling.models.teams import GoldCheck, Offer, Seat, Teamwork
 from labeling.models.work import (
@@ -13,6 +13,7 @@ from labeling.models.work import (
     Ticket,
     last_answer_id,
     simulated_answers,
+    undecided,
 )
 
 __all__ = [
@@ -36,8 +37,10 @@ __all__ = [
     "Tally",
     "Teamwork",
     "Ticket",
+    "is_auditing",
     "last_answer_id",
     "latest_audit",
     "latest_round",
     "simulated_answers",
+    "undecided",
 ]

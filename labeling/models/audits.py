@@ -83,3 +83,7 @@ class Certificate(models.Model):
 
 def latest_audit(project: Project) -> Audit | None:
     return project.audits.order_by("-attempt").first()
+
+
+def is_auditing(project: Project) -> bool:
+    return project.audits.filter(state__in=[Audit.State.RUNNING, Audit.State.PASSED]).exists()

@@ -104,3 +104,7 @@ def simulated_answers(project: Project) -> models.QuerySet[Answer]:
 
 def last_answer_id(project: Project) -> int:
     return project.answers.order_by("-pk").values_list("pk", flat=True).first() or 0
+
+
+def undecided(project: Project) -> models.QuerySet[Sentence]:
+    return project.sentences.filter(origin="")

@@ -9,7 +9,7 @@ from crowd.models import Stage, Study, Worker
 from jobs.errors import Refusal, Unavailable
 from labeling.locking import locked
 from labeling.models import Offer, Seat, Teamwork
-from labeling.queue import lease
+from labeling.queue.leasing import lease
 from labeling.teams.terms import set_teamwork
 
 MOST_ITEMS = 200

@@ -11,17 +11,17 @@ from crowd import ledger, visits
 from crowd.models import Stage
 from crowd.templatetags.pay import money
 from jobs.errors import Conflict
-from labeling import answers
-from labeling.auditing import was_left_unanswered
+from labeling.answers import saving
+from labeling.answers.given import Given
+from labeling.answers.withdrawing import withdraw_answers
+from labeling.audits.auditing import was_left_unanswered
 from labeling.desk import Desk
-from labeling.given import Given
-from labeling.history import withdraw_answers
-from labeling.items import Items
 from labeling.locking import locked
 from labeling.models import Purpose, Seat, Skip
-from labeling.pacing import keep_moving
-from labeling.queue import lease_while_locked
-from labeling.teams.gold import ask_gold
+from labeling.queue.gold import ask_gold
+from labeling.queue.items import Items
+from labeling.queue.leasing import lease_while_locked
+from labeling.queue.pacing import keep_moving
 from labeling.teams.reports import accuracy_by_person
 
 GOLD_EVERY = 6
@@ -76,7 +76,7 @@ class Shift:
         with locked(self.project):
             if not self._may_skip():
                 raise Conflict(NO_SKIPS)
-            answers.skip(self.project, self.user, answers.read_sentence(self.project, sentence_id))
+            saving.skip(self.project, self.user, saving.read_sentence(self.project, sentence_id))
 
     def _is_working(self) -> bool:
         self.seat.worker.refresh_from_db(fields=["stage"])
@@ -92,7 +92,7 @@ class Shift:
         if project.answers.filter(user=self.user, sentence=sentence_id).exists():
             return True
         is_theirs = project.tickets.filter(holder=self.user, sentence=sentence_id).exists()
-        is_theirs = is_theirs or was_left_unanswered(answers.read_sentence(project, sentence_id))
+        is_theirs = is_theirs or was_left_unanswered(saving.read_sentence(project, sentence_id))
         return is_theirs and answered(project, self.seat) < self.seat.items
 
     def _check_quality(self) -> None:

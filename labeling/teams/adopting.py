@@ -13,10 +13,10 @@ from corpus.models import Document, Project, Sentence, Task
 from corpus.scheme import Codes, Scheme
 from corpus.schemes import scheme_of
 from jobs.errors import Refusal
-from labeling import settling
+from labeling.answers import settling
+from labeling.answers.settling import weigh_votes_soon
 from labeling.locking import locked
 from labeling.models import IMPORTED_BATCH, Answer, Purpose
-from labeling.teams.disputes import weigh_votes_soon
 
 AT_ONCE = 100
 

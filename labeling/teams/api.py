@@ -16,12 +16,14 @@ from corpus.models import Member, Role, Sentence
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
 from jobs.errors import Conflict
-from labeling.answers import read_sentence
+from labeling.answers.given import Given
+from labeling.answers.saving import read_sentence
+from labeling.answers.settling import weigh_votes_soon
 from labeling.api.serializers import LabelsSerializer, SentenceSerializer
-from labeling.given import Given
 from labeling.models import Teamwork, Ticket
 from labeling.models.teams import MOST_OVERLAP
-from labeling.teams import disputes, gold, reports, terms
+from labeling.queue import gold
+from labeling.teams import disputes, reports, terms
 from labeling.teams.timeline import timeline
 
 TAGS = ["team"]
@@ -91,7 +93,7 @@ def settle(request: Request, member: Member) -> Response:
 @project_view(Role.REVIEWER)
 def settle_clear(request: Request, member: Member) -> Response:
     """Start a job that lets the votes, weighed by reliability, settle the clear disputes."""
-    disputes.weigh_votes_soon(member.project, settle=True)
+    weigh_votes_soon(member.project, settle=True)
     return Response({}, 202)
 
 

@@ -3,7 +3,7 @@
 from corpus.models import Project
 from corpus.schemes import scheme_of
 from jobs.progress import Progress
-from labeling import settling
+from labeling.answers import settling
 from labeling.core.votes import Ballot, Combined, combine
 from labeling.locking import locked
 from labeling.models import Purpose, Teamwork, last_answer_id

@@ -7,7 +7,6 @@ from itertools import pairwise
 
 from django.conf import settings
 from django.contrib.auth.models import User
-from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
@@ -15,12 +14,10 @@ from corpus.models import Project, Sentence
 from corpus.scheme import Codes, Scheme
 from corpus.schemes import scheme_of
 from jobs.errors import Conflict, Refusal
-from jobs.models import Lane
-from jobs.queue import enqueue
-from labeling import settling
+from labeling.answers import settling
 from labeling.locking import locked
 from labeling.models import Purpose, Ticket
-from labeling.pacing import keep_moving
+from labeling.queue.pacing import keep_moving
 
 # Votes settle a dispute by themselves only when every label is at least this sure.
 CLEAR = 0.9
@@ -28,21 +25,6 @@ CLEAR = 0.9
 
 def disputes(project: Project) -> QuerySet[Ticket]:
     return project.tickets.filter(is_disputed=True)
-
-
-def weigh_votes_soon(project: Project, settle: bool = False) -> None:
-    """Have a worker combine the votes by reliability. With `settle`, it also ends the clear disputes."""
-    if settle or disputes(project).filter(sureness=None).exists():
-        transaction.on_commit(
-            lambda: enqueue(
-                "labeling.teams.combining.weigh_votes",
-                {"project_id": project.pk, "settle": settle},
-                title="Weighing the votes",
-                lane=Lane.FILES,
-                subject=project.subject,
-                key=f"votes:{project.pk}:{settle}",
-            )
-        )
 
 
 def take_dispute(project: Project, reviewer: User, after: int = 0) -> Ticket | None:

@@ -8,10 +8,10 @@ from django.db.models import QuerySet
 from corpus.models import Project
 from jobs.models import Lane
 from jobs.queue import enqueue
-from labeling import settling
+from labeling.answers import settling
+from labeling.answers.settling import weigh_votes_soon
 from labeling.locking import locked
 from labeling.models import Teamwork
-from labeling.teams.disputes import weigh_votes_soon
 
 
 def set_teamwork(project: Project, **terms: Any) -> None:
@@ -28,7 +28,7 @@ def people_of(project: Project) -> QuerySet[User]:
 
 def start_withdrawal(project: Project, user_id: int) -> None:
     enqueue(
-        "labeling.history.withdraw_person",
+        "labeling.answers.withdrawing.withdraw_person",
         {"project_id": project.pk, "user_id": user_id},
         title="Withdrawing one person's work",
         lane=Lane.FILES,

@@ -7,8 +7,8 @@ from django.contrib.auth.models import User
 
 from corpus.models import Origin, Sentence
 from corpus.scheme import Codes, Scheme
-from labeling.blindness import Blinds
 from labeling.models import IMPORTED_BATCH, Answer, Audit, Purpose, Ticket
+from labeling.queue.blindness import Blinds
 
 DEEDS = {
     Purpose.CORRECTION: "corrected it",

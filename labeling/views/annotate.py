@@ -14,7 +14,7 @@ from corpus.pages import project_page
 from corpus.schemes import scheme_of
 from labeling.guidance import flags, guidelines
 from labeling.guidance.models import LONGEST_NOTE
-from labeling.items import Items
+from labeling.queue.items import Items
 
 SENTENCES_OPENED = 50
 EXAMPLES_BESIDE = 8

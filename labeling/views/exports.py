@@ -20,7 +20,7 @@ from inference.presenting import project_predictions
 from inference.scores import require_whole_scores, scores_of
 from jobs.errors import Refusal
 from jobs.overview import noteworthy
-from labeling.certifying import (
+from labeling.audits.certifying import (
     accepted_audit,
     changes_since,
     current_certificate,
@@ -28,7 +28,7 @@ from labeling.certifying import (
     request_certificate,
 )
 from labeling.guessed_export import export_file
-from labeling.queue import is_auditing, undecided
+from labeling.models import is_auditing, undecided
 from labeling.status import Status
 
 PREDICTIONS, CERTIFICATE = "predictions", "certificate"

@@ -10,7 +10,7 @@ from corpus.models import Member, Role
 from corpus.pages import project_page
 from jobs.models import Job
 from labeling.models import Phase, Promise, simulated_answers
-from labeling.pacing import keep_moving
+from labeling.queue.pacing import keep_moving
 from labeling.simulation import simulation_key
 from labeling.status import Status
 

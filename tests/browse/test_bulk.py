@@ -10,9 +10,9 @@ from labeling.browse import bulk, indexing, rules
 from labeling.browse.finding import Filters
 from labeling.browse.rules import make_rule
 from labeling.browse.term_lists import entries_in
-from labeling.items import Items
 from labeling.models import GoldCheck, Purpose, Ticket
-from labeling.queue import lease
+from labeling.queue.items import Items
+from labeling.queue.leasing import lease
 from tests.shortcuts import answer, exported
 
 pytestmark = pytest.mark.django_db

@@ -11,11 +11,11 @@ from corpus.projects import delete_project
 from corpus.schemes import scheme_of
 from jobs.models import Job
 from labeling import changes
+from labeling.answers.withdrawing import withdraw_answers
 from labeling.browse import finding, index_files, indexing, stretches
 from labeling.browse.core import postings
 from labeling.browse.finding import Browser, Filters
 from labeling.browse.models import Segment, Snapshot
-from labeling.history import withdraw_answers
 from labeling.models import GoldCheck
 from tests.shortcuts import answer
 

@@ -6,8 +6,8 @@ import pytest
 from playwright.sync_api import expect
 
 from jobs.progress import silent
-from labeling.advancing import advance
 from labeling.models import Purpose
+from labeling.rounds.advancing import advance
 from tests.browser.screen import Screen
 
 PEOPLE = ["Ada", "Grace", "Alan", "Edsger", "Barbara", "Donald"]

@@ -1,6 +1,6 @@
 from playwright.sync_api import expect
 
-from labeling.queue import lease
+from labeling.queue.leasing import lease
 from labeling.teams.terms import set_teamwork
 from tests.shortcuts import answer, exported
 

@@ -12,10 +12,10 @@ from crowd.models import Study
 from discovery import hunters, hunts, steps
 from jobs.progress import silent
 from jobs.queue import inline
-from labeling.advancing import advance
-from labeling.answers import submit
+from labeling.answers.saving import submit
 from labeling.paid.offers import set_offer
-from labeling.teams.gold import pick_gold
+from labeling.queue.gold import pick_gold
+from labeling.rounds.advancing import advance
 from tests.discovery import spam
 from tests.texts import tagged_rows
 

@@ -6,7 +6,7 @@ from corpus.models import Origin
 from corpus.schemes import scheme_of
 from jobs.models import Job
 from jobs.running import run
-from labeling.pacing import keep_moving
+from labeling.queue.pacing import keep_moving
 from tests.browser.screen import Screen
 from tests.prompting.helpers import INSTRUCTION, MockEndpoint, completion, knowing, reviews, truth_of
 

@@ -16,8 +16,8 @@ from jobs import running
 from jobs.errors import Refusal, Unavailable
 from jobs.models import Job
 from jobs.progress import silent
-from labeling.advancing import advance
-from labeling.freezing import frozen_sentences
+from labeling.audits.freezing import frozen_sentences
+from labeling.rounds.advancing import advance
 from tests.texts import topic_rows
 
 pytestmark = pytest.mark.django_db

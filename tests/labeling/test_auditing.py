@@ -13,13 +13,14 @@ from inference.models import Model
 from inference.scores import Scores
 from jobs.errors import Refusal
 from jobs.progress import silent
-from labeling import certifying, changes
-from labeling.answers import skip, submit
+from labeling import changes
+from labeling.answers.saving import skip, submit
+from labeling.audits import certifying
+from labeling.audits.freezing import accept, freeze
 from labeling.browse.finding import Browser, Filters
 from labeling.core.claims import claims_for
-from labeling.freezing import accept, freeze
-from labeling.items import Items
-from labeling.queue import lease
+from labeling.queue.items import Items
+from labeling.queue.leasing import lease
 from labeling.status import Status
 from tests.shortcuts import exported, run
 

@@ -5,8 +5,8 @@ import pytest
 from corpus.schemes import scheme_of
 from inference.kinds import load_kind
 from jobs.progress import silent
-from labeling.items import Items
 from labeling.models import Purpose
+from labeling.queue.items import Items
 from tests.texts import tagged_rows
 
 pytestmark = pytest.mark.django_db

@@ -1,6 +1,6 @@
 import pytest
 
-from labeling.queue import lease
+from labeling.queue.leasing import lease
 from labeling.status import Status
 from tests.shortcuts import answer, exported
 

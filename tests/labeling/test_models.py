@@ -8,11 +8,11 @@ from jobs import running
 from jobs.models import Job
 from jobs.progress import silent
 from jobs.queue import inline
-from labeling.advancing import advance
-from labeling.answers import skip
-from labeling.items import Items
-from labeling.pacing import keep_moving
-from labeling.queue import lease
+from labeling.answers.saving import skip
+from labeling.queue.items import Items
+from labeling.queue.leasing import lease
+from labeling.queue.pacing import keep_moving
+from labeling.rounds.advancing import advance
 from tests.shortcuts import answer, exported, json_lines, run
 from tests.texts import tagged_rows, topic_rows
 

@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from jobs.errors import Conflict
 from jobs.models import Job
-from labeling.answers import skip
-from labeling.queue import MOST_HELD, lease, replace_tickets, unskip
+from labeling.answers.saving import skip
+from labeling.queue.leasing import MOST_HELD, lease, replace_tickets, unskip
 from labeling.status import Status
 from tests.shortcuts import answer, exported
 
@@ -113,4 +113,6 @@ def test_labelling_goes_on_while_a_refit_is_waiting(make_project, owner):
     for _ in range(45):
         answer(project, owner, lease(project, owner)[0].sentence, ["O", "O"])
     assert project.answers.filter(purpose="calibration").exists()
-    assert list(Job.objects.values_list("function", "state")) == [("labeling.advancing.advance", "queued")]
+    assert list(Job.objects.values_list("function", "state")) == [
+        ("labeling.rounds.advancing.advance", "queued")
+    ]

@@ -7,9 +7,9 @@ from django.core.management import CommandError
 
 from jobs.progress import silent
 from jobs.queue import inline
-from labeling import sampling
 from labeling.changes import set_promise
-from labeling.pacing import keep_moving
+from labeling.queue.pacing import keep_moving
+from labeling.rounds import sampling
 from labeling.simulation import read_gold, simulate
 from tests.shortcuts import exported, run
 from tests.texts import tagged_rows, topic_rows

@@ -14,7 +14,7 @@ from inference.multilabel.core.yes_no import BIAS_SPREAD, UNKNOWN, WEIGHT_SPREAD
 from jobs.errors import Refusal
 from jobs.progress import silent
 from labeling import changes
-from labeling.items import Items
+from labeling.queue.items import Items
 from tests.multilabel.documents import several_labels
 from tests.shortcuts import json_lines, run
 

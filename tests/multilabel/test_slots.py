@@ -11,7 +11,7 @@ from corpus.labels import rename_labels
 from corpus.schemes import scheme_of
 from jobs.errors import Refusal
 from labeling import changes
-from labeling.items import Items
+from labeling.queue.items import Items
 from tests.shortcuts import answer
 
 pytestmark = pytest.mark.django_db

@@ -10,9 +10,8 @@ from inference.outputs.files import network_folder, network_name
 from inference.scores import scores_of
 from jobs.errors import Refusal
 from jobs.progress import silent
-from labeling.certifying import current_certificate
-from labeling.models import Promise
-from labeling.queue import is_auditing
+from labeling.audits.certifying import current_certificate
+from labeling.models import Promise, is_auditing
 from tests.outputs import toy
 from tests.shortcuts import answer, exported, json_lines, run
 

@@ -8,8 +8,8 @@ from corpus.schemes import scheme_of
 from jobs.progress import silent
 from jobs.queue import inline
 from labeling.models import Purpose
-from labeling.pacing import keep_moving
-from labeling.queue import replace_tickets, tickets_for
+from labeling.queue.leasing import replace_tickets, tickets_for
+from labeling.queue.pacing import keep_moving
 from tests.browser.conftest import browser, page, sign_in  # noqa: F401
 
 TEXTS = [

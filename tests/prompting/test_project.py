@@ -23,9 +23,9 @@ from inference.prompting.explanations import explanation_of
 from inference.prompting.overview import overview
 from inference.scores import scores_of
 from jobs.progress import silent
-from labeling.items import Items
 from labeling.models import BLIND
-from labeling.pacing import keep_moving
+from labeling.queue.items import Items
+from labeling.queue.pacing import keep_moving
 from labeling.simulation import simulate
 from tests.prompting.helpers import BAD, GOOD, INSTRUCTION, completion, knowing, reviews, truth_of
 from tests.shortcuts import exported, json_lines, run

@@ -16,7 +16,7 @@ from discovery import hunts
 from discovery.models import Hunt, Vote
 from inference.models import current_model
 from jobs.models import Job
-from labeling.pacing import keep_moving
+from labeling.queue.pacing import keep_moving
 
 
 def accounts(annotators):

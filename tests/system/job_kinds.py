@@ -32,8 +32,8 @@ from labeling.browse.models import Check, Segment
 from labeling.browse.rules import make_rule
 from labeling.changes import set_promise
 from labeling.models import latest_round
-from labeling.pacing import keep_moving
-from labeling.queue import lease
+from labeling.queue.leasing import lease
+from labeling.queue.pacing import keep_moving
 from labeling.simulation import read_gold, simulate
 from labeling.teams.disputes import disputes
 from labeling.teams.terms import set_teamwork
@@ -127,7 +127,12 @@ def finetune():
 def explain():
     project = find_project("notes")
     project.tickets.update(deciding=[])
-    enqueue("labeling.explaining.explain", {"round_id": latest_round(project).pk}, title="", lane=Lane.MODELS)
+    enqueue(
+        "labeling.rounds.explaining.explain",
+        {"round_id": latest_round(project).pk},
+        title="",
+        lane=Lane.MODELS,
+    )
     yield
     assert any(project.tickets.values_list("deciding", flat=True))
 
@@ -194,7 +199,7 @@ def withdraw_person():
     project = new_project("withdrawn", notes(0, 20, labelled=True), unlabeled=True)
     for sentence in project.sentences.all()[:3]:
         answer(project, owner(), sentence, ["red"])
-    queue("labeling.history.withdraw_person", project, Lane.FILES, user_id=owner().pk)
+    queue("labeling.answers.withdrawing.withdraw_person", project, Lane.FILES, user_id=owner().pk)
     yield
     assert {row["label"] for row in exported(project)} == {None}
 
@@ -254,7 +259,7 @@ def issue():
     with inline(), file_of(rows) as path:
         simulate(project, read_gold(project, [path]), silent)
     before = exported(project), project.certificates.count()
-    queue("labeling.certifying.issue", project, Lane.FILES)
+    queue("labeling.audits.certifying.issue", project, Lane.FILES)
     yield
     assert exported(project) == before[0] and project.certificates.count() > before[1]
 

@@ -2,8 +2,8 @@ import pytest
 
 from corpus.models import Role
 from corpus.schemes import scheme_of
-from labeling.answers import submit
-from labeling.queue import lease
+from labeling.answers.saving import submit
+from labeling.queue.leasing import lease
 from labeling.teams.terms import set_teamwork
 from tests.shortcuts import exported
 

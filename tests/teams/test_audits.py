@@ -4,12 +4,13 @@ import pytest
 
 from corpus.schemes import scheme_of
 from jobs.progress import silent
-from labeling import certifying, changes
-from labeling.answers import submit
-from labeling.freezing import accept
-from labeling.history import withdraw_person
-from labeling.items import Items
-from labeling.queue import lease
+from labeling import changes
+from labeling.answers.saving import submit
+from labeling.answers.withdrawing import withdraw_person
+from labeling.audits import certifying
+from labeling.audits.freezing import accept
+from labeling.queue.items import Items
+from labeling.queue.leasing import lease
 from labeling.status import Status
 from labeling.teams.disputes import adjudicate, disputes, named_votes
 from labeling.teams.terms import set_teamwork

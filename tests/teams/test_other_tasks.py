@@ -5,10 +5,10 @@ from django.urls import reverse
 
 from corpus.schemes import scheme_of
 from jobs.progress import silent
-from labeling.history import withdraw_person
-from labeling.queue import lease
+from labeling.answers.withdrawing import withdraw_person
+from labeling.queue.gold import ask_gold, set_gold
+from labeling.queue.leasing import lease
 from labeling.teams.combining import weigh_votes
-from labeling.teams.gold import ask_gold, set_gold
 from labeling.teams.reports import people_report
 from labeling.teams.terms import set_teamwork
 from tests.shortcuts import answer

@@ -5,16 +5,17 @@ from corpus.schemes import scheme_of
 from inference.examples import is_trusted
 from jobs.errors import Conflict
 from jobs.progress import silent
-from labeling.assigning import assign, unassign
-from labeling.history import record_many, withdraw_answers, withdraw_person
-from labeling.items import Items
+from labeling.answers.in_bulk import record_many
+from labeling.answers.withdrawing import withdraw_answers, withdraw_person
 from labeling.models import Purpose, Teamwork
-from labeling.queue import lease, replace_tickets
+from labeling.queue.assigning import assign, unassign
+from labeling.queue.gold import ask_gold, set_gold
+from labeling.queue.items import Items
+from labeling.queue.leasing import lease, replace_tickets
 from labeling.status import Status
 from labeling.teams.adopting import adopt_imported_answers
 from labeling.teams.combining import weigh_votes
 from labeling.teams.disputes import adjudicate, disputes, take_dispute
-from labeling.teams.gold import ask_gold, set_gold
 from labeling.teams.reports import agreement_report, people_report
 from labeling.teams.terms import set_teamwork
 from labeling.teams.timeline import timeline

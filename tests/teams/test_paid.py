@@ -8,8 +8,8 @@ from crowd.questionnaires import WORKLOAD
 from jobs.errors import Refusal
 from labeling.models import Teamwork
 from labeling.paid.offers import set_offer
-from labeling.queue import lease
-from labeling.teams.gold import pick_gold
+from labeling.queue.gold import pick_gold
+from labeling.queue.leasing import lease
 from tests.shortcuts import exported
 
 

@@ -8,14 +8,14 @@ from django.utils import timezone
 from corpus.team import remove_member
 from jobs.progress import silent
 from labeling import changes
-from labeling.answers import skip
-from labeling.assigning import assign
-from labeling.items import Items
+from labeling.answers.saving import skip
 from labeling.models import Purpose
-from labeling.queue import lease
+from labeling.queue.assigning import assign
+from labeling.queue.gold import ask_gold, set_gold
+from labeling.queue.items import Items
+from labeling.queue.leasing import lease
 from labeling.teams.combining import weigh_votes
 from labeling.teams.disputes import adjudicate, disputes
-from labeling.teams.gold import ask_gold, set_gold
 from labeling.teams.reports import people_report
 from labeling.teams.terms import set_teamwork
 from tests.shortcuts import answer

@@ -12,12 +12,12 @@ from corpus.api import validated
 from corpus.models import Member, Project, Role
 from corpus.schemes import scheme_of
 from jobs.errors import Refusal
-from labeling import assigning
 from labeling.browse import bulk, slices
 from labeling.browse.api import serializers
 from labeling.browse.api.listing import listed, query_of
 from labeling.browse.rules import Rule, make_rule
 from labeling.browse.showing import Display
+from labeling.queue import assigning
 
 TAGS = ["browse"]
 

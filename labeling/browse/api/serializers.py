@@ -7,12 +7,12 @@ from rest_framework import serializers
 from corpus.models import Project, Task
 from corpus.schemes import scheme_of
 from jobs.errors import Refusal
-from labeling.assigning import MOST_ASSIGNED
 from labeling.browse.facets import DEPTHS
 from labeling.browse.finding import Filters
 from labeling.browse.forms import LARGEST_ID, SOURCES
 from labeling.browse.models import Batch
 from labeling.browse.term_lists import LONGEST_TERM, MOST_TERMS
+from labeling.queue.assigning import MOST_ASSIGNED
 
 LARGEST_PAGE = 1000
 

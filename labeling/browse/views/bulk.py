@@ -14,13 +14,13 @@ from corpus.pages import project_page, refusal_as_message
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
 from jobs.overview import noteworthy
-from labeling import assigning
 from labeling.browse import bulk, slices, term_lists
 from labeling.browse.finding import Filters
 from labeling.browse.forms import AssignForm, FilterForm, RuleForm
 from labeling.browse.models import Batch
 from labeling.browse.rules import make_rule
 from labeling.browse.showing import Display
+from labeling.queue import assigning
 
 BATCHES_SHOWN = 30
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from corpus.projects import find_project
 from jobs.commands import LeadlineCommand
-from labeling.certifying import current_certificate
+from labeling.audits.certifying import current_certificate
 
 
 class Command(LeadlineCommand):

@@ -15,6 +15,7 @@ from corpus.scheme import Codes, Scheme
 from corpus.schemes import scheme_of
 from jobs.errors import Refusal
 from jobs.overview import noteworthy
+from labeling.answers.settling import weigh_votes_soon
 from labeling.models import Teamwork, Ticket
 from labeling.showing import labels_alone, shown, words_alone
 from labeling.teams import disputes
@@ -32,11 +33,11 @@ class Place(forms.Form):
 def next_dispute(request: HttpRequest, member: Member) -> HttpResponse:
     project, scheme = member.project, scheme_of(member.project)
     if request.method == "POST":
-        disputes.weigh_votes_soon(project, settle=True)
+        weigh_votes_soon(project, settle=True)
         return redirect(request.path)
     place = Place(request.GET)
     where = place.cleaned_data if place.is_valid() else {}
-    disputes.weigh_votes_soon(project)
+    weigh_votes_soon(project)
     ticket, waiting = (
         disputes.take_dispute(project, member.user, where.get("after") or 0),
         disputes.disputes(project),

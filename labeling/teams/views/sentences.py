@@ -10,8 +10,8 @@ from corpus.models import Member, Role
 from corpus.pages import project_page, refusal_as_message
 from corpus.schemes import scheme_of
 from labeling.models import Teamwork
+from labeling.queue import gold
 from labeling.showing import shown
-from labeling.teams import gold
 from labeling.teams.timeline import timeline
 
 PAGE_SIZE = 50

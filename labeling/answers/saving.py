@@ -8,15 +8,15 @@ from corpus.api import BadField
 from corpus.models import Project, Sentence
 from corpus.prepared import Prepared, Slot
 from corpus.schemes import scheme_of
-from labeling import auditing, settling
-from labeling.blindness import Blinds
+from labeling.answers import settling
+from labeling.answers.roles import Situation
+from labeling.answers.settling import weigh_votes_soon
+from labeling.audits import auditing
 from labeling.locking import locked
 from labeling.models import BLIND, MEASURING, Answer, Purpose, Skip, Teamwork, Ticket
-from labeling.pacing import keep_moving
-from labeling.roles import Situation
-from labeling.standing import Standing
-from labeling.teams.disputes import weigh_votes_soon
-from labeling.teams.gold import sometimes_ask_gold
+from labeling.queue.blindness import Blinds
+from labeling.queue.gold import sometimes_ask_gold
+from labeling.queue.pacing import Standing, keep_moving
 
 _WITH_ITS_TICKET = Prepared(
     lambda: (

@@ -10,7 +10,8 @@ from django.utils import timezone
 from corpus.access import is_reviewer
 from corpus.models import Origin, Project, Sentence
 from jobs.errors import Conflict
-from labeling import auditing, settling
+from labeling.answers import settling
+from labeling.audits import auditing
 from labeling.models import BLIND, MEASURING, Answer, Purpose, Teamwork, Ticket
 
 

@@ -9,7 +9,7 @@ from labeling.core.betting import SKIPPED, Verdict, evidence, judge, unbroken_ru
 from labeling.core.claims import compare, settle
 from labeling.locking import locked
 from labeling.models import FRONT_OF_QUEUE, Answer, Audit, Draw, Purpose, Ticket
-from labeling.queue import has_colleague
+from labeling.queue.leasing import has_colleague
 
 
 def _running_draws(sentence_id: int) -> QuerySet[Draw]:

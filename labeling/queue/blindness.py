@@ -4,8 +4,7 @@ from django.contrib.auth.models import User
 
 from corpus.access import is_reviewer
 from corpus.models import Origin, Project, Sentence
-from labeling.models import BLIND, Purpose
-from labeling.queue import is_auditing
+from labeling.models import BLIND, Purpose, is_auditing
 
 
 class Blinds:

@@ -13,7 +13,7 @@ from corpus.models import Project, Sentence
 from corpus.prepared import Prepared, Slot
 from labeling.core.batches import FIRST_ROUND, varied
 from labeling.locking import locked
-from labeling.models import FRONT_OF_QUEUE, IMPORTED_BATCH, Answer, Audit, Purpose, Skip, Ticket
+from labeling.models import FRONT_OF_QUEUE, IMPORTED_BATCH, Answer, Purpose, Skip, Ticket, is_auditing
 
 MOST_HELD = 10
 RANDOM_CANDIDATES = 300
@@ -24,14 +24,6 @@ PROMISED = Q(slot__gt=0) | Q(purpose=Purpose.ASSIGNED)
 
 def unheld(project: Project) -> QuerySet[Ticket]:
     return project.tickets.filter(Q(holder=None) | Q(expires_at__lt=timezone.now()))
-
-
-def undecided(project: Project) -> QuerySet[Sentence]:
-    return project.sentences.filter(origin="")
-
-
-def is_auditing(project: Project) -> bool:
-    return project.audits.filter(state__in=[Audit.State.RUNNING, Audit.State.PASSED]).exists()
 
 
 def has_colleague(project: Project, user_id: int | None) -> bool:

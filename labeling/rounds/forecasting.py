@@ -9,10 +9,10 @@ from inference.core.shortlist import has_turn
 from inference.examples import is_trusted
 from inference.models import Model
 from inference.scores import Scores, has_own_scores
+from labeling.audits.freezing import acceptable, human_tallies
 from labeling.core.betting import threshold
 from labeling.core.claims import SPANS, WORDS, Claim, claims_for
 from labeling.core.projection import Guesses, Outlook, Projector
-from labeling.freezing import acceptable, human_tallies
 from labeling.models import Audit, Promise
 
 LEVELS = (0.8, 0.9, 0.95, 0.97, 0.98, 0.99)

@@ -8,12 +8,12 @@ from inference.kinds import kind_name, load_kind
 from inference.models import Model, current_model
 from inference.scores import scores_of
 from jobs.progress import Progress
-from labeling import certifying
-from labeling.auditing import withdraw_if_labels_changed
-from labeling.explaining import ask_for_reasons
-from labeling.freezing import accept
+from labeling.audits import certifying
+from labeling.audits.auditing import withdraw_if_labels_changed
+from labeling.audits.freezing import accept
 from labeling.models import Audit, Phase, Purpose, Round, last_answer_id, latest_audit, latest_round
-from labeling.planning import Planner
+from labeling.rounds.explaining import ask_for_reasons
+from labeling.rounds.planning import Planner
 from labeling.teams.adopting import adopt_imported_answers
 
 

@@ -16,13 +16,13 @@ from inference.examples import is_trusted
 from inference.models import Model
 from inference.scores import Scores
 from jobs.progress import Progress
-from labeling.auditing import evaluate
+from labeling.audits.auditing import evaluate
 from labeling.core.betting import draw
 from labeling.core.claims import SPANS, WORDS, Claim, Test, tally, total
 from labeling.counts import forget_counts
 from labeling.locking import locked
 from labeling.models import Audit, Draw, Promise, Purpose
-from labeling.queue import PROMISED, replace_tickets, tickets_for
+from labeling.queue.leasing import PROMISED, replace_tickets, tickets_for
 
 ACCEPTED_AT_ONCE = 500
 

@@ -10,7 +10,7 @@ from inference.fitting import complete_scores
 from inference.repairing import damaged
 from inference.scores import Scores, scores_of
 from jobs.progress import Progress, silent
-from labeling import sampling
+from labeling.audits.freezing import freeze
 from labeling.core.batches import (
     EXACT_DEPTH,
     FIRST_ROUND,
@@ -19,12 +19,12 @@ from labeling.core.batches import (
     rounds_stopped_paying,
     varied,
 )
-from labeling.exact_depth import waiting_queries
-from labeling.forecasting import Forecast, ids_of
-from labeling.freezing import freeze
 from labeling.locking import locked
-from labeling.models import Phase, Purpose, Round, Ticket
-from labeling.queue import is_auditing, replace_tickets, tickets_for, undecided
+from labeling.models import Phase, Purpose, Round, Ticket, is_auditing, undecided
+from labeling.queue.leasing import replace_tickets, tickets_for
+from labeling.rounds import sampling
+from labeling.rounds.exact_depth import waiting_queries
+from labeling.rounds.forecasting import Forecast, ids_of
 from labeling.wording import AUDITING, FULL_DEPTH, LABEL_THE_REST, NO_MODEL, SHALLOW, STOPPED_PAYING
 
 # The queue holds more than the round, so that people can go on while the next refit runs.

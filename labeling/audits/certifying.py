@@ -13,13 +13,21 @@ from jobs.errors import Refusal
 from jobs.models import Job, Lane
 from jobs.progress import Progress
 from jobs.queue import enqueue
-from labeling.auditing import withdraw, withdraw_if_labels_changed
+from labeling.audits.auditing import withdraw, withdraw_if_labels_changed
+from labeling.audits.freezing import frozen_sentences, human_tallies
 from labeling.core.betting import draw
 from labeling.core.certificate import FORMAT, Evidence
 from labeling.core.claims import RECALL, SPANS, compare, total
-from labeling.freezing import frozen_sentences, human_tallies
-from labeling.models import BLIND, Audit, Certificate, Promise, Purpose, last_answer_id, simulated_answers
-from labeling.queue import undecided
+from labeling.models import (
+    BLIND,
+    Audit,
+    Certificate,
+    Promise,
+    Purpose,
+    last_answer_id,
+    simulated_answers,
+    undecided,
+)
 from labeling.wording import TRUTH, promise_in_words
 
 
@@ -76,7 +84,7 @@ def issue_if_due(project: Project, progress: Progress) -> None:
 
 def request_certificate(project: Project) -> Job | None:
     return enqueue(
-        "labeling.certifying.issue",
+        "labeling.audits.certifying.issue",
         {"project_id": project.pk},
         title="Writing the certificate",
         lane=Lane.FILES,

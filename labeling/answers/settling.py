@@ -3,10 +3,14 @@
 from collections.abc import Iterable
 from typing import Any
 
+from django.db import transaction
+
 from corpus.models import Origin, Project, Sentence
 from corpus.scheme import Codes, Scheme
 from corpus.schemes import scheme_of
-from labeling import auditing
+from jobs.models import Lane
+from jobs.queue import enqueue
+from labeling.audits import auditing
 from labeling.counts import forget_counts
 from labeling.models import FRONT_OF_QUEUE, Answer, Purpose, Teamwork, Ticket
 
@@ -118,3 +122,18 @@ def conclude(project: Project, sentence: Sentence, answer: Answer, codes: Codes)
     sentence.answers.filter(is_open=True).update(is_open=False)
     write_labels(project, sentence, codes)
     auditing.weigh_settled(answer, [code or 0 for code in codes])
+
+
+def weigh_votes_soon(project: Project, settle: bool = False) -> None:
+    """Have a worker combine the votes by reliability. With `settle`, it also ends the clear disputes."""
+    if settle or project.tickets.filter(is_disputed=True, sureness=None).exists():
+        transaction.on_commit(
+            lambda: enqueue(
+                "labeling.teams.combining.weigh_votes",
+                {"project_id": project.pk, "settle": settle},
+                title="Weighing the votes",
+                lane=Lane.FILES,
+                subject=project.subject,
+                key=f"votes:{project.pk}:{settle}",
+            )
+        )

@@ -9,8 +9,8 @@ from django.db.models import Q
 from corpus.models import Project
 from jobs.errors import Refusal
 from labeling.locking import locked
-from labeling.models import FRONT_OF_QUEUE, Purpose, Ticket
-from labeling.queue import is_auditing, unheld
+from labeling.models import FRONT_OF_QUEUE, Purpose, Ticket, is_auditing
+from labeling.queue.leasing import unheld
 
 # Everyone else's next sentence is found by reading past these.
 MOST_ASSIGNED = 10_000

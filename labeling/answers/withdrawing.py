@@ -1,14 +1,52 @@
-"""Working out a sentence's labels again, after some of its answers were withdrawn. Callers hold the lock."""
+"""Taking answers back, and working out their sentences' labels again from the rest."""
 
 from datetime import datetime
 
+from django.db.models import QuerySet
+from django.utils import timezone
+
 from corpus.models import Origin, Project, Sentence
 from corpus.scheme import Scheme
-from labeling import settling
+from corpus.schemes import scheme_of
+from jobs.progress import Progress, silent
+from labeling.answers import settling
+from labeling.audits import auditing
+from labeling.locking import locked
 from labeling.models import IMPORTED_BATCH, MEASURING, Answer, Audit, GoldCheck, Purpose, Teamwork, Ticket
 
+# Each batch is one short transaction, so that annotators can save in between.
+AT_ONCE = 200
 
-def derive_again(
+
+def withdraw_answers(project: Project, answers: QuerySet[Answer], progress: Progress = silent) -> int:
+    """Strike answers out, and give their sentences the labels that they would have had without them."""
+    answers = answers.filter(project=project, withdrawn_at=None)
+    audited = project.audits.exclude(state__in=[Audit.State.FAILED, Audit.State.WITHDRAWN])
+    ids, count = sorted(set(answers.values_list("sentence", flat=True))), 0
+    for first in range(0, len(ids), AT_ONCE):
+        progress("Withdrawing answers", first, len(ids))
+        with locked(project):
+            scheme, teamwork, now = scheme_of(project), Teamwork.of(project), timezone.now()
+            chosen = answers.filter(sentence__in=ids[first : first + AT_ONCE])
+            deciding = chosen.exclude(purpose__in=MEASURING)
+            if deciding.filter(sentence__draws__audit__in=audited).exclude(purpose=Purpose.BULK).exists():
+                auditing.withdraw(project)
+            changed = project.sentences.filter(pk__in=list(deciding.values_list("sentence", flat=True)))
+            count += chosen.update(withdrawn_at=now, is_open=False)
+            for sentence in changed.select_related("gold_check").prefetch_related("answers"):
+                _derive_again(project, scheme, teamwork, sentence, now)
+            project.revise()
+    settling.weigh_votes_soon(project)
+    return count
+
+
+def withdraw_person(project_id: int, user_id: int, progress: Progress) -> None:
+    """The job that takes all of one person's work out of a project."""
+    project = Project.objects.get(pk=project_id)
+    withdraw_answers(project, project.answers.filter(user=user_id), progress)
+
+
+def _derive_again(
     project: Project, scheme: Scheme, teamwork: Teamwork, sentence: Sentence, withdrawn_at: datetime
 ) -> None:
     answers = sorted(sentence.answers.all(), key=lambda answer: answer.pk)

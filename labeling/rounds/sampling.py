@@ -8,9 +8,9 @@ from corpus.schemes import scheme_of
 from inference.scores import Scores
 from labeling.core.claims import PRECISION, Claim, compare
 from labeling.core.drift import FEWEST, has_drifted
-from labeling.forecasting import Forecast, guesses_of, ids_of
-from labeling.models import Purpose, Ticket
-from labeling.queue import has_colleague, undecided
+from labeling.models import Purpose, Ticket, undecided
+from labeling.queue.leasing import has_colleague
+from labeling.rounds.forecasting import Forecast, guesses_of, ids_of
 
 REPEAT_SHARE = 0.1
 # One person's repeat comes at least this many answers later, so that they do not just remember.

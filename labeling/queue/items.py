@@ -18,9 +18,9 @@ from inference.outputs.guesses import hints_for
 from inference.presenting import guesses
 from inference.prompting.explanations import explanation_of
 from inference.scores import scores_of
-from labeling import kept
-from labeling.blindness import Blinds
 from labeling.models import BLIND, Purpose, Ticket
+from labeling.queue import kept
+from labeling.queue.blindness import Blinds
 
 DOUBTFUL_BELOW = 0.9
 EXAMPLES = 3

@@ -1,0 +1,1 @@
+"""What people hand back, and how it becomes a sentence's labels."""

@@ -1,0 +1,123 @@
+"""Noticing that the plan is stale, and asking a worker for a new one."""
+
+from datetime import timedelta
+from functools import cached_property
+
+from django.db.models import Count, OuterRef, QuerySet, Subquery
+from django.utils import timezone
+
+from corpus.models import Project
+from corpus.prepared import Prepared, Slot
+from inference.models import Model, current_model
+from jobs.models import Job, Lane
+from jobs.queue import enqueue, runs_inline
+from labeling.models import Answer, Audit, Phase, Purpose, Round, latest_audit, undecided
+
+# After a failure or a cancellation, the same job waits this long, or until the owner changes something.
+REST = timedelta(minutes=10)
+
+
+@Prepared
+def _latest() -> QuerySet[Round]:
+    later = Answer.objects.filter(
+        project=OuterRef("project"), pk__gt=OuterRef("last_answer_id"), is_open=False
+    )
+    since = later.exclude(purpose=Purpose.GOLD).values("project")
+    models = Model.objects.filter(project=OuterRef("project")).order_by("-version")
+    return (
+        Round.objects.filter(project=Slot("project"))
+        .select_related("model")
+        .defer("work_by_level", "depths", "drifted_files", "model__summary", "model__pooled_codes")
+        .annotate(
+            answers=Subquery(since.annotate(n=Count("pk")).values("n")),
+            corrections=Subquery(
+                since.filter(purpose=Purpose.CORRECTION).annotate(n=Count("pk")).values("n")
+            ),
+            newest=Subquery(models.values("pk")[:1]),
+        )
+        .order_by("-pk")[:1]
+    )
+
+
+class Standing:
+    """The plan in force, the current model and the answers since, in the one query a save can afford."""
+
+    def __init__(self, project: Project) -> None:
+        self.project = project
+        self.plan = _latest.first(project=project.pk)
+        self.answers: int = getattr(self.plan, "answers", None) or 0
+        self.corrections: int = getattr(self.plan, "corrections", None) or 0
+
+    @cached_property
+    def model(self) -> Model | None:
+        if self.plan is None or getattr(self.plan, "newest", None) != self.plan.model_id:
+            return current_model(self.project)
+        if self.plan.model:
+            self.plan.model.project = self.project
+        return self.plan.model
+
+    def count(self, answer: Answer) -> None:
+        """Add an answer that was stored after this was read."""
+        if not answer.is_open and answer.purpose != Purpose.GOLD:
+            self.answers += 1
+            self.corrections += answer.purpose == Purpose.CORRECTION
+
+    @property
+    def planned_left(self) -> int | None:
+        plan = self.plan
+        if plan is None or plan.review is None or plan.draws is None:
+            return None
+        return max(plan.calibration_left + plan.review - self.answers, 0) + plan.draws
+
+
+def _key(project: Project) -> str:
+    return f"plan:{project.pk}"
+
+
+def keep_moving(project: Project) -> None:
+    """Cheap enough to call on every look at the project."""
+    if is_stale(project):
+        plan_again(project)
+
+
+def plan_again(project: Project) -> None:
+    if runs_inline() or _may_start(project):
+        enqueue(
+            "labeling.rounds.advancing.advance",
+            {"project_id": project.pk},
+            title="Updating the model and the queue",
+            lane=Lane.MODELS,
+            subject=project.subject,
+            key=_key(project),
+        )
+
+
+def _may_start(project: Project) -> bool:
+    """Not during the project's other jobs, such as an import, whose results the plan should see."""
+    if Job.objects.filter(subject=project.subject, state__in=Job.ACTIVE).exists():
+        return False
+    last = Job.objects.filter(key=_key(project)).order_by("-pk").first()
+    if last is None or last.state == Job.State.DONE:
+        return True
+    return last.touched_at < timezone.now() - REST or last.created_at < project.revised_at
+
+
+def is_stale(project: Project) -> bool:
+    project.refresh_from_db(fields=["revision", "revised_at"])
+    standing = Standing(project)
+    if round_is_over(standing):
+        return True
+    has_run_dry = standing.answers and not undecided(project).filter(skips=None).exists()
+    return bool(has_run_dry and standing.plan and standing.plan.phase != Phase.AUDIT)
+
+
+def round_is_over(standing: Standing) -> bool:
+    project, plan = standing.project, standing.plan
+    if plan is None:
+        return project.sentences.exists()
+    if plan.phase == Phase.AUDIT:
+        audit = latest_audit(project)
+        return audit is None or audit.state != Audit.State.RUNNING
+    return (
+        project.revision != plan.revision or standing.corrections > 0 or standing.answers >= max(plan.size, 1)
+    )
