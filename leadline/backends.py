@@ -3,25 +3,27 @@
 from pathlib import Path
 from typing import Any
 
+from django.core.exceptions import ImproperlyConfigured
 from environ import Env
 
 SPOOLED_BYTES = 8_000_000
 
 
-def database(env: Env, home: Path) -> dict[str, Any]:
+def database(env: Env, own_file: Path) -> dict[str, Any]:
     url = env.str("DATABASE_URL", "")
     chosen: dict[str, Any] = (
-        env.db_url_config(url)
-        if url
-        else {"ENGINE": "django.db.backends.sqlite3", "NAME": home / "leadline.sqlite3"}
+        env.db_url_config(url) if url else {"ENGINE": "django.db.backends.sqlite3", "NAME": own_file}
     )
-    if chosen["ENGINE"].endswith("sqlite3"):
+    engine = chosen.get("ENGINE", "")
+    if engine.endswith("sqlite3") and Path(chosen["NAME"]).is_absolute():
         # Writers take turns in no order, so in a crowd a long wait is better than a failed save.
         # Each web thread has a page cache of its own, and the system's cache already holds the file.
         pragmas = "PRAGMA journal_mode=WAL; PRAGMA cache_size=-400"
         options = {"init_command": pragmas, "transaction_mode": "IMMEDIATE", "timeout": 120}
-    else:
+    elif engine.endswith("postgresql"):
         options = {"connect_timeout": 10}
+    else:
+        raise ImproperlyConfigured("DATABASE_URL must start with postgresql://. Leave it unset for SQLite.")
     return {
         "CONN_MAX_AGE": None,
         "CONN_HEALTH_CHECKS": True,

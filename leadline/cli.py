@@ -4,14 +4,47 @@ import atexit
 import gc
 import os
 import sys
+from textwrap import fill
 
-from django.core.management import execute_from_command_line
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import ManagementUtility
+
+from leadline import __version__
+
+COMMANDS = {
+    "The site": "up web worker backup restore token migrate changepassword",
+    "Datasets": "import export certificate check_certificate simulate_labeling",
+    "Models": "fit predict export_model calibrate use_model cascade guard prompt",
+    "Hunts": "export_findings check_findings correct_predictions simulate_hunt",
+}
+
+
+class Leadline(ManagementUtility):
+    def main_help_text(self, commands_only: bool = False) -> str:
+        """Django's own list would bury these among fifty that only a developer needs."""
+        if commands_only:
+            return super().main_help_text(commands_only)
+        lines = [f"Start with `{self.prog_name} up`. `{self.prog_name} COMMAND --help` gives the options."]
+        for heading, names in COMMANDS.items():
+            lines += ["", heading]
+            for name in names.split():
+                purpose = self.fetch_command(name).help.partition(". ")[0].removesuffix(".")
+                lines.append(fill(purpose, 100, initial_indent=f"  {name:21}", subsequent_indent=" " * 23))
+        return "\n".join(lines)
 
 
 def main() -> None:
+    if sys.argv[1:] in (["--version"], ["version"]):
+        print(__version__)
+        return
     # Loading and unloading Django make no garbage, and looking for it is a third of a short command's time.
     atexit.register(gc.freeze)
     if sys.argv[1:2] in (["import"], ["export"]):
         gc.set_threshold(50_000)
     os.environ["DJANGO_SETTINGS_MODULE"] = "leadline.settings"
-    execute_from_command_line(sys.argv)
+    try:
+        settings.LEADLINE_HOME  # noqa: B018 (reads them all)
+    except ImproperlyConfigured as error:
+        sys.exit(str(error))
+    Leadline().execute()

@@ -1,7 +1,9 @@
-"""What people are told when the machine, and not their request, is at fault."""
+"""What people are told when a request fails outside any page's own checks."""
 
 import sys
 
+from django.conf import settings
+from django.core.exceptions import DisallowedHost, RequestDataTooBig
 from django.db import DataError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
@@ -13,6 +15,20 @@ from jobs.errors import disk_trouble
 NO_DATABASE = "The database is busy or out of reach. Everything saved before is safe. Try again in a moment."
 NO_STORAGE = "The shared storage is out of reach. Everything saved before is safe. Try again in a moment."
 HOLDS_NUL = "The request holds a NUL character, which the database cannot store. Remove it and try again."
+UNKNOWN_ADDRESS = (
+    "Leadline does not answer to this address. Whoever runs it can set LEADLINE_PUBLIC_URL to the address "
+    "that people use, and start it again."
+)
+
+
+def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if isinstance(exception, DisallowedHost):
+        # Plain, because the stylesheet may be refused for the same reason.
+        return HttpResponse(UNKNOWN_ADDRESS, "text/plain; charset=utf-8", status=400)
+    if isinstance(exception, RequestDataTooBig):
+        limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
+        return _explain(request, f"Nothing was saved: the limit is {limit:,} bytes, apart from files.", 400)
+    return _explain(request, "The request could not be read, and nothing was saved.", 400)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

@@ -5,27 +5,26 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import environ
 from csp.constants import NONE, SELF
-from platformdirs import user_data_dir
+from platformdirs import user_data_path
 
-from leadline import assets, backends
-from leadline.home import secret_key
+from leadline import assets, backends, home
+from leadline.environment import Environment
 
-env = environ.Env()
+env = Environment()
 
 PACKAGE = Path(__file__).resolve().parent
 # The wheel carries templates and static files inside the package; a checkout has them beside it.
 ASSETS = PACKAGE if (PACKAGE / "templates").is_dir() else PACKAGE.parent
 
-LEADLINE_HOME = Path(env.str("LEADLINE_HOME", "") or user_data_dir("leadline")).expanduser().resolve()
-PUBLIC_URL = env.str("LEADLINE_PUBLIC_URL", "").rstrip("/")
+LEADLINE_HOME = env.folder("LEADLINE_HOME", user_data_path("leadline"))
+PUBLIC_URL = env.site_address("LEADLINE_PUBLIC_URL")
 LISTEN_HOST = env.str("LEADLINE_HOST", "127.0.0.1")
 PROXY_ADDRESS = env.str("LEADLINE_PROXY_ADDRESS", "127.0.0.1")
-LEADLINE_HOME.mkdir(mode=0o700, parents=True, exist_ok=True)
+home.prepare_home(LEADLINE_HOME)
 # Not env.str, which would take a value that starts with $ for another variable's name.
 GIVEN_SECRET_KEY = os.environ.get("LEADLINE_SECRET_KEY", "")
-SECRET_KEY = GIVEN_SECRET_KEY or secret_key(LEADLINE_HOME)
+SECRET_KEY = GIVEN_SECRET_KEY or home.secret_key(LEADLINE_HOME)
 METRICS_TOKEN = os.environ.get("LEADLINE_METRICS_TOKEN", "")
 
 MAX_FILE_BYTES = env.int("LEADLINE_MAX_FILE_BYTES", 10**9)
@@ -128,11 +127,11 @@ STATICFILES_DIRS = [ASSETS / "static"]
 WHITENOISE_USE_FINDERS = True
 WHITENOISE_IMMUTABLE_FILE_TEST = "."
 STORAGES = backends.storages(env)
-MEDIA_ROOT = LEADLINE_HOME / "files"
-VECTOR_CACHE = Path(env.str("LEADLINE_VECTOR_CACHE", "") or LEADLINE_HOME / "vectors")
+MEDIA_ROOT = LEADLINE_HOME / home.FILES
+VECTOR_CACHE = env.folder("LEADLINE_VECTOR_CACHE", LEADLINE_HOME / home.VECTORS)
 FILE_UPLOAD_PERMISSIONS = 0o600
 
-DATABASES = {"default": backends.database(env, LEADLINE_HOME)}
+DATABASES = {"default": backends.database(env, LEADLINE_HOME / home.DATABASE)}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 TIME_ZONE = "UTC"
 USE_I18N = False

@@ -25,10 +25,12 @@ WATCH_SECONDS = 1
 
 
 def start_module(module: str, *arguments: str, **options: Any) -> subprocess.Popen[bytes]:
+    """Not in the operator's folder, because Celery would import from it. So paths go in full."""
+    paths = {"LEADLINE_HOME": settings.LEADLINE_HOME, "LEADLINE_VECTOR_CACHE": settings.VECTOR_CACHE}
     return subprocess.Popen(
         [sys.executable, "-m", module, *arguments],
         cwd=Path(__file__).resolve().parent.parent,
-        env=os.environ | {"LEADLINE_HOME": str(settings.LEADLINE_HOME)},
+        env=os.environ | {name: str(path) for name, path in paths.items()},
         **options,
     )
 

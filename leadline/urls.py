@@ -4,6 +4,7 @@ from django.urls import include, path
 from leadline import failures, monitoring, sample
 
 admin.site.site_header = admin.site.site_title = "Leadline admin"
+handler400 = failures.bad_request
 handler500 = failures.server_error
 
 urlpatterns = [
