@@ -9,13 +9,13 @@ import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
-from uuid import uuid4
 
 from django.conf import settings
 from django.core.files import File
 from django.core.files.storage import storages
 
 from jobs.errors import Unavailable
+from jobs.files import replacing
 
 SHARED = "shared"
 RECEIPTS = ".receipts"
@@ -100,22 +100,10 @@ def _remote_files(folder: Path) -> Iterator[Path]:
         yield from _remote_files(folder / name)
 
 
-@contextmanager
-def _replacing(path: Path) -> Iterator[Path]:
-    """Readers see the old file or the whole new one."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f"{uuid4().hex}.partial")
-    try:
-        yield partial
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)
-
-
 def _download(file: Path) -> None:
     with (
         storages[SHARED].open(_name(file)) as source,
-        _replacing(file) as partial,
+        replacing(file) as partial,
         partial.open("wb") as copy,
     ):
         shutil.copyfileobj(source, copy)
@@ -126,7 +114,7 @@ def _receipt(path: Path) -> Path:
 
 
 def _write_receipt(path: Path) -> None:
-    with _replacing(_receipt(path)) as partial:
+    with replacing(_receipt(path)) as partial:
         partial.write_text(str(path), encoding="utf-8")
 
 

@@ -9,8 +9,8 @@ from discovery.core.edits import EditCheck, check_edit
 from discovery.core.rules import NO_RULE, Rule
 from discovery.models import Action, Step, Variant
 from inference.outside import Case, Verdict
+from jobs.asking import ask
 from jobs.errors import Refusal, Unavailable
-from jobs.queue import ask
 
 # Without a limit, the link would be a free service for querying the model.
 MAX_TRIES = 200

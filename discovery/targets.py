@@ -1,4 +1,4 @@
-"""Reaching the hunted model. Only workers and commands call this; pages go through `jobs.queue.ask`."""
+"""Reaching the hunted model. Only workers and commands call this; pages go through `jobs.asking.ask`."""
 
 from collections.abc import Sequence
 from functools import partial

@@ -14,8 +14,8 @@ from corpus.models import Member, Role
 from inference.choosing import CHOICES, available_kinds, choose_kind
 from inference.kinds import kind_name
 from inference.models import current_model
+from jobs.asking import ask
 from jobs.errors import Conflict
-from jobs.queue import ask
 
 MOST_TEXTS = 1000
 MOST_CHARACTERS = 200_000

@@ -1,8 +1,6 @@
 """Asking for background work, and withdrawing the request."""
 
 import logging
-import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -14,7 +12,6 @@ from django.db.models import QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
-from jobs.errors import Refusal, Unavailable
 from jobs.models import LONGEST_TITLE, Job, Lane, Pulse
 from jobs.progress import Progress, silent
 
@@ -22,9 +19,6 @@ logger = logging.getLogger(__name__)
 _inline_progress: ContextVar[Progress | None] = ContextVar("inline_progress", default=None)
 # By lane, a worker that sends for this process, which then need not load Celery and its transport.
 relays: dict[str, Callable[[int, str], None]] = {}
-# Whoever waits for the model keeps a web thread, and the rest of the site needs some too.
-MOST_WAITING = 5
-_waiting = threading.BoundedSemaphore(MOST_WAITING)
 
 
 @contextmanager
@@ -37,8 +31,12 @@ def inline(progress: Progress = silent) -> Iterator[None]:
         _inline_progress.reset(token)
 
 
+def inline_progress() -> Progress | None:
+    return _inline_progress.get()
+
+
 def runs_inline() -> bool:
-    return _inline_progress.get() is not None
+    return inline_progress() is not None
 
 
 def enqueue(
@@ -49,7 +47,7 @@ def enqueue(
     The function is named by its dotted path, so that the web process need not import it.
     Returns None when the work ran inline, or when a job with this key is already under way.
     """
-    if progress := _inline_progress.get():
+    if progress := inline_progress():
         import_string(function)(progress=progress, **arguments)
         return None
     try:
@@ -81,38 +79,6 @@ def send(job_id: int, lane: str) -> None:
     with app.connection_for_write() as broker:
         broker.ensure_connection(max_retries=0)
         app.send_task("jobs.run", args=[job_id], queue=lane, connection=broker, retry=False)
-
-
-def ask(function: str, arguments: dict[str, Any], seconds: float = 100) -> Any:
-    """Call a function in the live lane's worker, and wait for its result."""
-    if progress := _inline_progress.get():
-        call: Callable[..., Any] = import_string(function)
-        return call(progress=progress, **arguments)
-    if not has_worker(Lane.LIVE):
-        raise Unavailable("No background worker is running, so the model cannot answer.")
-    if not _waiting.acquire(blocking=False):
-        raise Unavailable("The model is busy. Try again in a moment.")
-    try:
-        return _wait_for(function, arguments, seconds)
-    finally:
-        _waiting.release()
-
-
-def _wait_for(function: str, arguments: dict[str, Any], seconds: float) -> Any:
-    job = enqueue(function, arguments, title="Asking the model", lane=Lane.LIVE)
-    assert job is not None
-    deadline = time.monotonic() + seconds
-    try:
-        while job.is_active:
-            if time.monotonic() > deadline:
-                raise Unavailable(f"The model did not answer within {seconds:g} seconds. Try again.")
-            time.sleep(0.05)
-            job.refresh_from_db(fields=["state", "result", "error"])
-    finally:
-        job.delete()
-    if job.state != Job.State.DONE:
-        raise Refusal(job.error)
-    return job.result
 
 
 def live_workers(lane: str) -> QuerySet[Pulse]:

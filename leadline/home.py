@@ -7,6 +7,8 @@ from pathlib import Path
 from django.core.exceptions import ImproperlyConfigured
 from filelock import FileLock
 
+from jobs.files import replacing
+
 DATABASE, FILES, VECTORS = "leadline.sqlite3", "files", "vectors"
 
 
@@ -35,8 +37,5 @@ def secret_key(home: Path) -> str:
 
 
 def store_secret_key(home: Path, key: str) -> None:
-    """Readable by this user alone."""
-    draft = home / "secret-key.new"
-    draft.touch(mode=0o600)
-    draft.write_text(key)
-    draft.replace(home / "secret-key")
+    with replacing(home / "secret-key") as draft:
+        draft.write_text(key)

@@ -17,8 +17,8 @@ from corpus.schemes import scheme_of
 from corpus.tokens.authentication import TokenAsPassword, TokenAuthentication
 from inference.label_studio.config import find_control, prediction
 from inference.models import current_model
+from jobs.asking import ask
 from jobs.errors import Conflict, Refusal
-from jobs.queue import ask
 
 MOST_TASKS = 1000
 MOST_CHARACTERS = 500_000

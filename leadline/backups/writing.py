@@ -1,10 +1,9 @@
 """A backup of a running installation: one zip of its tables, its files and its secret key."""
 
 import json
-import os
 from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryDirectory
+from tempfile import TemporaryDirectory
 from zipfile import ZIP_DEFLATED, ZIP_STORED, ZipFile
 
 from django.apps import apps
@@ -14,6 +13,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from corpus import storage
 from jobs.errors import Refusal
+from jobs.files import replacing
 from jobs.progress import Progress
 from leadline.backups.tables import dump, snapshot, tables_of
 
@@ -30,20 +30,16 @@ def write_backup(path: Path, progress: Progress) -> None:
     root.mkdir(parents=True, exist_ok=True)
     with (
         TemporaryDirectory(dir=root, prefix=".backup-") as held,
-        TemporaryDirectory(dir=path.parent, prefix=".backup-") as drafts,
-        NamedTemporaryFile(dir=drafts, delete=False) as draft,
+        replacing(path) as draft,
+        ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive,
     ):
-        with ZipFile(draft, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-            # A file is stored before the row that names it, and discarded after. So the files from just
-            # before the snapshot, with those from just after, are all that its rows can name.
+        # A file is stored before the row that names it, and discarded after. So the files from just
+        # before the snapshot, with those from just after, are all that its rows can name.
+        _hold_files(root, Path(held), progress)
+        with snapshot():
             _hold_files(root, Path(held), progress)
-            with snapshot():
-                _hold_files(root, Path(held), progress)
-                _write_tables(archive, progress)
-            _write_files(archive, Path(held), progress)
-        draft.flush()
-        os.fsync(draft.fileno())
-        Path(draft.name).replace(path)
+            _write_tables(archive, progress)
+        _write_files(archive, Path(held), progress)
 
 
 def _hold_files(root: Path, held: Path, progress: Progress) -> None:

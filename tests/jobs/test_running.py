@@ -3,7 +3,7 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from jobs import queue, recovery, running
+from jobs import asking, queue, recovery, running
 from jobs.errors import Refusal, Unavailable
 from jobs.models import Job, Lane
 from jobs.overview import noteworthy
@@ -80,7 +80,7 @@ def test_a_live_job_is_left_alone():
 
 def test_asking_with_no_worker_is_refused_at_once():
     with pytest.raises(Unavailable, match="No background worker"):
-        queue.ask("tests.jobs.test_running.work", {})
+        asking.ask("tests.jobs.test_running.work", {})
 
 
 def test_only_a_few_may_wait_for_the_model_and_each_gives_its_place_back(monkeypatch):
@@ -88,11 +88,11 @@ def test_only_a_few_may_wait_for_the_model_and_each_gives_its_place_back(monkeyp
 
     def another_arrives(seconds):
         waiting.append(Job.objects.count())
-        queue.ask("tests.jobs.test_running.work", {})
+        asking.ask("tests.jobs.test_running.work", {})
 
-    monkeypatch.setattr(queue, "has_worker", lambda lane: True)
-    monkeypatch.setattr("jobs.queue.time.sleep", another_arrives)
+    monkeypatch.setattr(asking, "has_worker", lambda lane: True)
+    monkeypatch.setattr("jobs.asking.time.sleep", another_arrives)
     for _ in range(2):
         with pytest.raises(Unavailable, match="busy"):
-            queue.ask("tests.jobs.test_running.work", {})
-    assert waiting == [*range(1, queue.MOST_WAITING + 1)] * 2
+            asking.ask("tests.jobs.test_running.work", {})
+    assert waiting == [*range(1, asking.MOST_WAITING + 1)] * 2

@@ -1,0 +1,46 @@
+"""Waiting in a request for a worker's result."""
+
+import threading
+import time
+from typing import Any
+
+from django.utils.module_loading import import_string
+
+from jobs.errors import Refusal, Unavailable
+from jobs.models import Job, Lane
+from jobs.queue import enqueue, has_worker, inline_progress
+
+# Whoever waits for the model keeps a web thread, and the rest of the site needs some too.
+MOST_WAITING = 5
+_waiting = threading.BoundedSemaphore(MOST_WAITING)
+
+
+def ask(function: str, arguments: dict[str, Any], seconds: float = 100) -> Any:
+    """Call a function in the live lane's worker, and wait for its result."""
+    if progress := inline_progress():
+        return import_string(function)(progress=progress, **arguments)
+    if not has_worker(Lane.LIVE):
+        raise Unavailable("No background worker is running, so the model cannot answer.")
+    if not _waiting.acquire(blocking=False):
+        raise Unavailable("The model is busy. Try again in a moment.")
+    try:
+        return _wait_for(function, arguments, seconds)
+    finally:
+        _waiting.release()
+
+
+def _wait_for(function: str, arguments: dict[str, Any], seconds: float) -> Any:
+    job = enqueue(function, arguments, title="Asking the model", lane=Lane.LIVE)
+    assert job is not None
+    deadline = time.monotonic() + seconds
+    try:
+        while job.is_active:
+            if time.monotonic() > deadline:
+                raise Unavailable(f"The model did not answer within {seconds:g} seconds. Try again.")
+            time.sleep(0.05)
+            job.refresh_from_db(fields=["state", "result", "error"])
+    finally:
+        job.delete()
+    if job.state != Job.State.DONE:
+        raise Refusal(job.error)
+    return job.result
