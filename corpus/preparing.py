@@ -152,6 +152,7 @@ def _tags_of(survey: Survey, project: Project, options: ImportOptions) -> list[s
                 f"{survey.reading.name} has {has}, and {project.name} is a {project.task} project. Use "
                 f"{other_way}--unlabeled to leave them out."
             )
+    declared = survey.declared_tags if survey.reading.task == project.task else {}
     if project.task == Task.WORDS:
-        return [*survey.word_tags.values(), *survey.predicted_word_tags.values()]
-    return [*survey.document_tags.values(), *survey.predicted_document_tags.values()]
+        return [*declared.values(), *survey.word_tags.values(), *survey.predicted_word_tags.values()]
+    return [*declared.values(), *survey.document_tags.values(), *survey.predicted_document_tags.values()]

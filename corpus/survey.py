@@ -37,6 +37,7 @@ class Survey:
     # Folded tag to its first spelling, in order of appearance.
     word_tags: dict[str, str] = field(default_factory=dict)
     document_tags: dict[str, str] = field(default_factory=dict)
+    declared_tags: dict[str, str] = field(default_factory=dict)
     predicted_word_tags: dict[str, str] = field(default_factory=dict)
     predicted_document_tags: dict[str, str] = field(default_factory=dict)
 
@@ -93,6 +94,11 @@ def survey_records(
     plain_tags: set[str | None] = {None}
     plain_labels: set[str | None] = {None}
     has_outputs = "outputs" in (reading.task, reading.options.task)
+    if reading.label_column and not has_outputs:
+        try:
+            _collect(survey.declared_tags, reading.declared_tags, TAGS_PER_LABEL)
+        except Refusal as refusal:
+            raise Refusal(f"{reading.name}: {refusal}") from None
     for record in records:
         if not survey.documents % RECORDS_A_REPORT:
             progress(f"Checking {reading.name}", survey.documents, 0)

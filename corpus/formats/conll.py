@@ -23,6 +23,7 @@ _BREAKS = re.compile(r"[\t\n\r\v\f\x1c-\x1e\x85\u2028\u2029]")
 
 class ConllReading(Reading):
     format = "conll"
+    has_only_strings = True
 
     def _recognise(self) -> None:
         first = next((line.strip() for line in self.file.head if line.strip()), "")

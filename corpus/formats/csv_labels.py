@@ -6,7 +6,6 @@ from corpus.formats import values
 from corpus.formats.csv_layout import Layout
 from corpus.formats.extras import label_list
 from corpus.formats.json_rows import parse_value
-from corpus.formats.json_words import named_tags
 from corpus.formats.messages import quoted
 from corpus.formats.records import Malformed, ReadOptions, Record
 
@@ -38,8 +37,6 @@ def read_label(record: Record, cells: Cells, layout: Layout, options: ReadOption
         )
     elif options.multilabel and label:
         record.choices = label_list(_BETWEEN_NAMES.split(label))
-    elif options.tag_names and re.fullmatch(r"-?[0-9]{1,9}", label):
-        record.label = named_tags(int(label), options.tag_names)
     else:
         record.label = label or None
     record.source = None if record.document_label is None else source

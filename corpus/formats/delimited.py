@@ -17,6 +17,7 @@ from corpus.formats.records import Malformed, Record, place_words
 
 class CsvReading(Reading):
     format = "csv"
+    has_only_strings = True
     usual_separator = ","
 
     def _recognise(self) -> None:

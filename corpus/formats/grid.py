@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from corpus.formats import names, values
 from corpus.formats.dialect import MOST_COLUMNS, TITLE_ROWS, Dialect, Row, headings_in, is_blank, usual_width
 from corpus.formats.records import ReadOptions
-from corpus.formats.textfile import TextFile
+from corpus.formats.textfile import TextFile, line_ends
 
+MOST_WIDE_TITLES = 3
 _NAME = re.compile(r"[^\W\d][\w#/().:%-]*(?: [\w#/().:%-]+){0,3}(?<![.])")
 
 
@@ -22,6 +24,7 @@ class Grid:
         self.has_known_header = start is not None
         if start is None:
             start = _first_full_row(rows)
+            start += _wide_title_rows(rows[start:])
         self.titles = [line for line, _ in rows[:start]]
         rows = rows[start:]
         self.first_line = rows[0][0] if rows else 1
@@ -85,6 +88,35 @@ def _first_full_row(rows: Sequence[Row]) -> int:
             if width == 2 and not (values.are_categories(others) or values.are_numbers(others)):
                 return index
     return len(rows) - 1 if len(rows) <= TITLE_ROWS and len(values.filled(rows[-1][1])) > 1 else 0
+
+
+def _wide_title_rows(rows: Sequence[Row]) -> int:
+    """A title can fill the columns. It takes two of three signs: odd cells, names next, or a lone gap."""
+    gaps = [at for at, (above, row) in enumerate(pairwise(rows), 1) if row[0] > _line_after(above)]
+    for count in range(1, min(MOST_WIDE_TITLES + 1, len(rows) - 1)):
+        is_odd = any(_is_odd(cells, rows[count + 1 :]) for _, cells in rows[:count])
+        has_names, is_apart = _starts_with_names(rows[count:]), gaps == [count]
+        if is_odd + has_names + is_apart >= 2 and (has_names or not _starts_with_names(rows)):
+            return count
+    return 0
+
+
+def _line_after(row: Row) -> int:
+    return row[0] + 1 + sum(map(line_ends, row[1]))
+
+
+def _is_odd(cells: Sequence[str], rows: Sequence[Row]) -> bool:
+    """Whether a word stands above numbers, or a phrase or a date above labels of one word."""
+    for index, cell in enumerate(map(str.strip, cells[:MOST_COLUMNS])):
+        below = [row[index] for _, row in rows if index < len(row)]
+        is_regular = values.are_numbers(below) or values.are_categories(below)
+        if cell and is_regular and _shape(cell) not in map(_shape, values.filled(below)):
+            return True
+    return False
+
+
+def _shape(cell: str) -> str:
+    return "number" if values.is_number(cell) else "phrase" if " " in cell else "word"
 
 
 def _starts_with_names(rows: Sequence[Row]) -> bool:

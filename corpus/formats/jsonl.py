@@ -43,6 +43,7 @@ class JsonlReading(Reading):
         self._choose_fields(head[0][0], fields, lists, sample, is_own)
         if self._words_field and not self.label_column and self.options.label_column is None:
             self._find_tags(rows, lists)
+        self.declared_tags = self.file.tag_names.get(self.label_column or "", self.declared_tags)
         self._has_list, self._is_own = self.label_column in lists, is_own
         self.multilabel = (
             is_own and not self._words_field and (self._has_list or self.label_column == "labels")

@@ -23,6 +23,7 @@ WORD = ("word", "token", "words", "tokens", "form")
 SENTENCE_ID = ("sentence_id", "sent_id", "sentence", "sentence_idx", "sentence_no", "sentence_number", "sent")
 PREDICTION = ("prediction",)
 CONFIDENCE = ("confidence",)
+SPLITS = frozenset({"train", "dev", "valid", "validation", "test"})
 # Parts of the names of columns that repeat as labels do, but describe the row.
 METADATA = frozenset(
     {"id", "source", "author", "user", "annotator", "date", "time", "created", "year", "lang", "language"}

@@ -49,7 +49,7 @@ def open_file(path: Path, name: str, options: ReadOptions, most_bytes: int = MOS
     if options.format in _EVIDENT:
         options = replace(options, format=None)
 
-    def open_member(member: Member, full_name: str) -> Reading:
+    def open_member(member: Member, full_name: str, options: ReadOptions) -> Reading:
         source = _source(member, full_name, options, most_bytes)
         if isinstance(source, list):
             raise refusal(full_name, "this is an archive inside an archive; unpack it first")

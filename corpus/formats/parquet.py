@@ -49,11 +49,18 @@ class ParquetFile(TextFile):
         return start
 
     def _converted(self) -> Generator[bytes, None, None]:
-        with self.path.open("rb") as stream:
-            yield from apart(json_lines, stream, self.name, self._allowed)
+        with (
+            self.path.open("rb") as stream,
+            closing(apart(json_lines, stream, self.name, self._allowed)) as chunks,
+        ):
+            names, _, rows = next(chunks).partition(b"\n")
+            self.tag_names = json.loads(names)
+            yield rows
+            yield from chunks
 
 
 def json_lines(stream: IO[bytes], name: str, allowed: int) -> Iterator[bytes]:
+    """The first line holds the names of numbered labels, and the others are rows."""
     import pyarrow as pa
 
     damage = (pa.ArrowException, OSError, ValueError, OverflowError, TypeError, RecursionError, KeyError)
@@ -81,6 +88,7 @@ def _batches_of(stream: IO[bytes], name: str, allowed: int) -> Iterator[bytes]:
     }
     file = pq.ParquetFile(stream, read_dictionary=list(repeated))
     names, size = _class_names(metadata.metadata or {}), 0
+    yield json.dumps(names).encode() + b"\n"
     for batch in file.iter_batches(ROWS_A_BATCH, use_threads=False):
         expanded = sum(map(_expanded_size, batch.columns))
         if (size := size + expanded) > allowed or expanded > MOST_BATCH_BYTES:

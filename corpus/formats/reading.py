@@ -1,15 +1,19 @@
 """What all readers share."""
 
+import re
 from abc import ABC, abstractmethod
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any
 
 from corpus.formats.json_text import unstorable
+from corpus.formats.json_words import named_tags
 from corpus.formats.messages import MOST_LISTED, and_more, refusal
-from corpus.formats.records import ReadOptions, Record
+from corpus.formats.records import Malformed, ReadOptions, Record
 from corpus.formats.textfile import TextFile
 from jobs.errors import Refusal
+
+_NUMBER = re.compile(r"-?[0-9]{1,9}")
 
 
 class Unsettled(Refusal):
@@ -48,6 +52,7 @@ class Reading(ABC):
 
     format: str
     marks_spans = False  # the file gave spans, and their tags were made here
+    has_only_strings = False  # so a label that is a number looks like any other
 
     def __init__(self, file: TextFile, options: ReadOptions) -> None:
         self.file = file
@@ -61,6 +66,7 @@ class Reading(ABC):
         self.is_table = False
         self.multilabel = False  # the file says so, even if no document has two labels
         self.asked_labels: list[str] = []  # set when the file has a yes or no for these labels alone
+        self.declared_tags = list(options.tag_names)  # labels to have, even if no row uses them
         self._layout_notes: list[str] = []
         self._row_notes: list[str] = []
         if not options.encoding and not file.encoding.startswith("utf"):
@@ -89,12 +95,26 @@ class Reading(ABC):
                 oddities.add(record.place, "had no text")
             if record.meta and (fault := unstorable(record.meta)):
                 raise refusal(self.place(record), fault)
+            if self.has_only_strings and self.options.tag_names:
+                self._name_numbers(record)
             if record.kept and not self.options.drops_labels:
                 _count_kept(record, record.kept, oddities)
             yield record
         if record is None:
             raise self.file.refusal(None, "it holds no documents")
         self._row_notes = list(oddities.sentences(self.file.unit))
+
+    def _name_numbers(self, record: Record) -> None:
+        def named(tag: str | None) -> str | None:
+            return named_tags(int(tag), self.options.tag_names) if tag and _NUMBER.fullmatch(tag) else tag
+
+        try:
+            record.label, record.labels = (
+                named(record.label),
+                record.labels and list(map(named, record.labels)),
+            )
+        except Malformed as fault:
+            raise refusal(self.place(record), str(fault)) from None
 
     @abstractmethod
     def _recognise(self) -> None:

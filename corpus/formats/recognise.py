@@ -21,10 +21,15 @@ from corpus.formats.textfile import TextFile
 from corpus.formats.word_lines import word_rows
 
 _JSON_START = re.compile(r'(?:\[\s*)?\{\s*["}]')
-_MARKUP_START = re.compile(r"<\?xml|<!doctype|<html|<view>", re.IGNORECASE)
+_MARKUP_START = re.compile(r"<\?xml|<!doctype|<html", re.IGNORECASE)
+_LABELLING_CONFIG = re.compile(r"<View[\s>]")
 _THOUSANDS = re.compile(r"\d,\d{3}")
 _CONLL_EXTENSIONS = ("conll", "iob", "iob2", "bio")
 BRAT_ADVICE = "brat's annotations need their texts; put the .ann and .txt files in one zip or folder"
+LABELLING_CONFIG_ADVICE = (
+    "this is Label Studio's labelling configuration, which holds no documents and is not needed; "
+    "in Label Studio, choose Export and then JSON, and bring that file"
+)
 JSON_ROWS_SEEN = 1000
 
 
@@ -42,6 +47,8 @@ def recognise_format(file: TextFile, options: ReadOptions) -> str:
         or (named_json and (json_lines or start[:1] in "{["))
     ):
         return _json_format(file)
+    if _LABELLING_CONFIG.match(start):
+        raise file.refusal(None, LABELLING_CONFIG_ADVICE)
     if _MARKUP_START.match(start):
         raise file.refusal(
             1, "this is XML or HTML; save it as CSV, or use --format text for a document a line"

@@ -79,6 +79,7 @@ class TextFile:
         self.name = name
         self.extension = PurePath(name).suffix.lower().lstrip(".")
         self.notes: list[str] = []
+        self.tag_names: dict[str, list[str]] = {}  # by field, where the file lists them
         self.encoding = encoding or _encoding_of(path, name)
 
     def place(self, line: int | None) -> str:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from corpus.formats import names
 from corpus.formats.archives import Member
 from corpus.formats.brat import INDEX_FILE, read_annotations
 from corpus.formats.extras import single
@@ -13,6 +14,9 @@ from corpus.formats.reading import Oddities, Reading
 from corpus.formats.records import Malformed, ReadOptions, Record
 from corpus.formats.textfile import TextFile
 from corpus.formats.tool_reading import with_meta
+
+# What --text-column may say of plain files.
+BY_FILE, BY_LINE = "file", "line"
 
 
 class Collection(TextFile):
@@ -35,17 +39,18 @@ class TextsReading(Reading):
         super().__init__(Collection(name), options)
 
     def _recognise(self) -> None:
-        self._layout_notes.append("each file is one document; for a document a line, use --format text")
+        self.columns, self.text_column = [BY_FILE, BY_LINE], BY_FILE
+        self._layout_notes.append(
+            f"each file is one document; for a document a line, use --text-column {BY_LINE}"
+        )
         folders = {member.name.parent.name for member in self._members}
         is_sorted = 1 < len(folders) < len(self._members) and "" not in folders
-        is_split = not {folder.casefold() for folder in folders}.isdisjoint({"train", "dev", "test"})
-        if (
-            is_sorted
-            and not is_split
-            and self.options.label_column != ""
-            and self.options.task in (None, "documents")
-        ):
-            self.task, self.label_column, self.columns = "documents", "folder", ["folder"]
+        is_split = not names.SPLITS.isdisjoint(map(str.casefold, folders))
+        if not is_sorted or is_split:
+            return
+        self.columns.append("folder")
+        if self.options.label_column != "" and self.options.task in (None, "documents"):
+            self.task, self.label_column = "documents", "folder"
             self._layout_notes.append(
                 "each file's folder was taken as its label; --label-column says otherwise"
             )

@@ -7,7 +7,7 @@ import pytest
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.core.management import CommandError
 
-from corpus.formats import WRITERS
+from corpus.formats import WRITERS, Record, Shape
 from corpus.gold import match_gold
 from corpus.importing import ImportOptions, import_files
 from corpus.models import Project
@@ -15,6 +15,7 @@ from inference.scores import Scores
 from jobs import running
 from jobs.models import Job
 from labeling import guessed_export
+from tests.formats.checks import written
 from tests.shortcuts import json_lines, run
 
 pytestmark = pytest.mark.django_db
@@ -43,6 +44,18 @@ def imported(tmp_path):
 def test_several_labels_none_or_undecided(imported, name, content, flags):
     assert [row["label"] for row in imported(name, content, *flags)] == [["a", "b"], [], None]
     assert Project.objects.get().multilabel
+
+
+@pytest.mark.parametrize("task", ["words", "documents"])
+def test_parquet_keeps_the_label_names_that_no_row_uses(tmp_path, task):
+    offsets, names = [(0, 3)], ["LOC", "PER"]
+    record = (
+        Record("Ada", offsets=offsets, labels=["B-PER"]) if task == "words" else Record("Ada", label="PER")
+    )
+    shape = Shape(task, names, "O" if task == "words" else None)
+    (tmp_path / "a.parquet").write_bytes(written("parquet", shape, [record]))
+    run("import", "p", tmp_path / "a.parquet")
+    assert [label.name for label in Project.objects.get().labels.filter(is_background=False)] == names
 
 
 def test_lists_of_one_label_make_an_ordinary_project_which_refuses_a_second(imported):

@@ -73,6 +73,38 @@ def test_text_files_are_documents_and_their_folders_are_labels(documents):
     }
     assert documents(zipped(files)) == [(text, name.split("/")[0]) for name, text in files.items()]
     assert len(documents(zipped(files), format="text")) == 4
+    assert documents(zipped(files), text_column="file", label_column="folder") == documents(zipped(files))
+
+
+@pytest.mark.parametrize(
+    ("names", "lines", "labels"),
+    [
+        (["neg.txt", "pos.txt"], 2, ["neg", "pos"]),
+        (["films.neg", "films.pos"], 2, ["neg", "pos"]),
+        (["train_food.txt", "test_sport.txt"], 100, ["sport", "food"]),
+        (["dev.txt", "train.txt"], 2, [None, None]),
+        (["part1.txt", "part2.txt"], 100, [None, None]),
+    ],
+)
+def test_files_that_are_lists_give_a_document_a_line_and_their_names_are_labels(
+    documents, names, lines, labels
+):
+    content = zipped(dict.fromkeys(names, "It was a film.\n" * lines))
+    assert documents(content) == [("It was a film.", label) for label in labels for _ in range(lines)]
+    assert set(documents(content, label_column="")) == {("It was a film.", None)}
+    assert len(documents(content, text_column="file")) == 2
+
+
+def test_long_texts_with_paragraphs_are_not_lists(documents):
+    assert len(documents(zipped(dict.fromkeys(["emma.txt", "kim.txt"], "It was so.\nIt is.\n\n" * 99)))) == 2
+
+
+@pytest.mark.parametrize(
+    "content", ["Ada 1\nran 0\n\nGo 0\non 0\n", "word,tag\nAda,1\nran,0\n\nGo,0\non,0\n"]
+)
+def test_numbered_tags_in_plain_files_take_the_names_given(sentences, refusal, content):
+    assert sentences(content, tag_names=["O", "B-PER"])[0] == [("Ada", "B-PER"), ("ran", "O")]
+    assert "has no name" in refusal(content, tag_names=["O"])
 
 
 def one_text_many_times():

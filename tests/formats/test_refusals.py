@@ -24,6 +24,7 @@ REFUSED = {
     "workbook": (b"PK\x03\x04rest", "is damaged"),
     "pdf": (b"%PDF-1.7\n", "PDF"),
     "xml": ("<?xml version='1.0'?>\n<a/>", "XML"),
+    "labelling configuration": ('<View><Text name="a" value="$a"/></View>', "Export and then JSON"),
     "nul": ("a line of text\n" * 20 + "one\0two\n", "line 21: read as utf-8 it has a NUL"),
     "broken json": (GOOD + '{"text": "cut\n', "line 2: this is not valid JSON"),
     "not an object": (GOOD + "[1]", "line 2: each row must be a JSON object"),
