@@ -2,10 +2,11 @@
 
 from dataclasses import dataclass
 from itertools import islice
-from typing import NamedTuple
+
+from django.utils.text import Truncator
 
 from corpus.formats import ReadOptions, Record
-from corpus.markup import Run, runs
+from corpus.markup import Shown, excerpt
 from corpus.models import Label, Task, Upload
 from corpus.scheme import Scheme, fold
 from corpus.survey import Survey, are_spans, open_within_limit, survey_records, usual_background
@@ -16,12 +17,6 @@ RECORDS_READ = 2000
 CHARACTERS_READ = 500_000
 RECORDS_SHOWN = 6
 CHARACTERS_SHOWN = 300
-
-
-class ShownRow(NamedTuple):
-    runs: list[Run]
-    labels: list[Label]
-    output: str | None
 
 
 class FileScheme(Scheme):
@@ -52,17 +47,16 @@ class Preview:
         self.labels = [label for label in self.scheme.labels if not label.is_background]
         self.has_outputs = self.survey.reading.task == Task.OUTPUTS or self.survey.outputs > 0
 
-    def rows(self) -> list[ShownRow]:
+    def rows(self) -> list[Shown]:
         return [self._row(record) for record in self.first]
 
-    def _row(self, record: Record) -> ShownRow:
-        text = record.text[:CHARACTERS_SHOWN] + "…" * (len(record.text) > CHARACTERS_SHOWN)
-        offsets = [(start, end) for start, end in record.offsets or () if end <= CHARACTERS_SHOWN]
-        shown = runs(text, offsets, self.scheme.encode((record.labels or [])[: len(offsets)]), self.scheme)
+    def _row(self, record: Record) -> Shown:
+        codes = self.scheme.encode(record.labels or [])
+        runs = excerpt(record.text, record.offsets or [], codes, self.scheme, 0, CHARACTERS_SHOWN)
         if self.has_outputs:
-            return ShownRow(shown, [], record.label)
+            return Shown(runs, output=record.label and Truncator(record.label).chars(CHARACTERS_SHOWN))
         names = record.choices or [record.label or ""]
-        return ShownRow(shown, [self.scheme.find(name) for name in names if name], None)
+        return Shown(runs, [self.scheme.find(name) for name in names if name])
 
 
 def preview(upload: Upload, options: ReadOptions) -> Preview:

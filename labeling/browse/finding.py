@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from django.contrib.auth.models import User
 
-from corpus.models import Project, Sentence
+from corpus.models import Document, Project, Sentence
 from corpus.scheme import Codes
 from corpus.schemes import scheme_of
 from inference.models import current_model
@@ -78,6 +78,12 @@ class Row:
                 or filters.search == self.sentence.document.key
             )
         )
+
+
+def kept_counts(document: Document) -> dict[str, int]:
+    """What it carries from its import that cannot be edited here."""
+    kept = document.kept or {}
+    return {name: len(kept[name]) for name in ("spans", "relations") if kept.get(name)}
 
 
 class Page(NamedTuple):

@@ -7,7 +7,8 @@ from corpus.scheme import Scheme
 from inference.core.data import K
 from labeling.browse.facets import UNDECIDED
 from labeling.browse.finding import Filters
-from labeling.browse.term_lists import LARGEST_FILE, LONGEST_TERM
+from labeling.browse.rules import Rule, make_rule
+from labeling.browse.term_lists import LARGEST_FILE, LONGEST_TERM, entries_in
 from labeling.queue.assigning import MOST_ASSIGNED
 
 LARGEST_ID = 2**62
@@ -22,7 +23,9 @@ DEPTH_TITLES = {"none": "None (0)", "some": f"Some (1 to {K - 1})", "full": f"Fu
 
 class FilterForm(forms.Form):
     search = forms.CharField(
-        required=False, max_length=LONGEST_TERM, widget=forms.SearchInput({"placeholder": "Words or id"})
+        required=False,
+        max_length=LONGEST_TERM,
+        widget=forms.SearchInput({"placeholder": "Words, or a document's id"}),
     )
     source = forms.ChoiceField(required=False, choices={"": "Any"} | SOURCES)
     depth = forms.ChoiceField(required=False, choices={"": "Any"} | DEPTH_TITLES)
@@ -72,6 +75,7 @@ class RuleForm(forms.Form):
 
     def __init__(self, data: Any, scheme: Scheme, has_search: bool) -> None:
         super().__init__(data, label_suffix="")
+        self.scheme = scheme
         blank = "Choose…" if has_search else "Only those in the list"
         self.fields["give"] = forms.ChoiceField(
             required=has_search,
@@ -80,6 +84,11 @@ class RuleForm(forms.Form):
         )
         if has_search:
             del self.fields["terms"], self.fields["file"]
+
+    def rule(self, project: Project, filters: Filters) -> Rule:
+        given = self.cleaned_data
+        entries = entries_in(given.get("terms", ""), self.scheme)
+        return make_rule(project, filters, entries, given["give"], given["match_case"], given["overwrite"])
 
 
 class AssignForm(forms.Form):

@@ -5,9 +5,8 @@ from typing import Any
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from corpus.markup import Run, runs
-from corpus.models import Origin, Project, Sentence, Task
-from corpus.multilabel import MultilabelScheme
+from corpus.markup import shown
+from corpus.models import Label, Origin, Project, Sentence
 from corpus.scheme import Scheme
 from jobs.errors import Refusal
 from labeling.guidance.models import LONGEST_NOTE, Example
@@ -91,23 +90,18 @@ def candidates(project: Project, words: str) -> QuerySet[Sentence]:
 
 
 def drawn(project: Project, scheme: Scheme, sentence: Sentence) -> dict[str, Any]:
-    """A sentence as `runs` of text, some with a label, and the `labels` of the whole."""
-    if project.task == Task.WORDS:
-        parts, whole = runs(sentence.text, sentence.offsets, sentence.labels, scheme), []
-    elif isinstance(scheme, MultilabelScheme):
-        parts, whole = [Run(sentence.text)], scheme.chosen(sentence.labels)
-    else:
-        parts, whole = [Run(sentence.text)], list(filter(None, map(scheme.label, sentence.labels)))
-    return {
+    """A `Shown` as JSON, which the template takes too."""
+    whole = shown(project, scheme, sentence, sentence.labels, LONGEST_EXAMPLE)
+    return whole._asdict() | {
         "sentence": sentence.pk,
         "document": sentence.document.key,
-        "runs": [
-            {"text": text, "label": label and {"name": label.name, "hue": label.hue}}
-            for text, label in parts
-            if text
-        ],
-        "labels": [{"name": label.name, "hue": label.hue} for label in whole],
+        "runs": [{"text": run.text, "label": run.label and _drawn_label(run.label)} for run in whole.runs],
+        "labels": list(map(_drawn_label, whole.labels)),
     }
+
+
+def _drawn_label(label: Label) -> dict[str, Any]:
+    return {"name": label.name, "hue": label.hue}
 
 
 def drawn_example(project: Project, scheme: Scheme, example: Example) -> dict[str, Any]:

@@ -37,6 +37,8 @@ class GuidelineExampleSerializer(serializers.Serializer):
     note = serializers.CharField(allow_blank=True)
     runs = DrawnRunSerializer(many=True, help_text="The text in order, cut where word labels start and end.")
     labels = DrawnLabelSerializer(many=True, help_text="Those of the whole document.")
+    has_no_label = serializers.BooleanField(help_text="It could have several, and none applies.")
+    output = serializers.CharField(allow_null=True, allow_blank=True)
 
 
 class NewFlagSerializer(serializers.Serializer):

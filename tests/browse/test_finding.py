@@ -168,7 +168,7 @@ def test_a_search_finds_an_id_and_shows_the_part_that_matches(make_project, owne
         {"after": "9" * 30},
         {"search": "(["},
     ):
-        assert "Nothing here" in client.get("/p/test/browse/", query).text
+        assert "Clear the filters" in client.get("/p/test/browse/", query).text
 
 
 def test_outputs_several_labels_and_kept_structure_are_shown(make_project, owner, client, plant_model):

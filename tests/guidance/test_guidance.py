@@ -63,7 +63,7 @@ def test_a_reviewer_writes_guidelines_and_finds_an_example_that_annotators_see_a
         assert "&lt;b&gt;Names&lt;/b&gt; only" in page
         assert "&lt;script&gt;a name" in page
         assert "<script>a name" not in page
-        assert 'Ada<small dir="auto">PER</small>' in page
+        assert "Ada&nbsp;<small>PER</small>" in page
     reviewer.post("save-example", ada.pk, remove="")
     assert annotator.api("get", "examples").json()["results"] == []
 

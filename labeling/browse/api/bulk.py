@@ -16,7 +16,6 @@ from labeling.browse import bulk, slices
 from labeling.browse.api import serializers
 from labeling.browse.api.listing import listed, query_of
 from labeling.browse.rules import Rule, make_rule
-from labeling.browse.showing import Display
 from labeling.queue import assigning
 
 TAGS = ["browse"]
@@ -47,12 +46,9 @@ def _person(project: Project, name: str) -> User:
 @project_view(Role.REVIEWER)
 def preview(request: Request, member: Member) -> Response:
     project = member.project
-    found, display = (
-        bulk.preview(project, member.user, _rule(request, project)),
-        Display(project, scheme_of(project)),
-    )
+    found, scheme = bulk.preview(project, member.user, _rule(request, project)), scheme_of(project)
     samples = [
-        {"sentence": one.sentence.pk, "text": one.sentence.text, "labels": display.names(one.codes)}
+        {"sentence": one.sentence.pk, "text": one.sentence.text, "labels": scheme.names(one.codes)}
         for one in found.samples
     ]
     return Response(vars(found) | {"samples": samples})

@@ -12,9 +12,9 @@ from rest_framework.utils.urls import replace_query_param
 
 from corpus.access import project_view
 from corpus.models import Member, Role
+from corpus.scheme import Scheme
 from labeling.browse.api import serializers
-from labeling.browse.finding import Browser, Row
-from labeling.browse.showing import Display, kept_counts
+from labeling.browse.finding import Browser, Row, kept_counts
 
 
 def query_of(serializer_class: type[Serializer], request: Request) -> dict[str, Any]:
@@ -28,15 +28,15 @@ def listed(request: Request, results: Any, after: int | None) -> Response:
     return Response({"results": results, "next": link})
 
 
-def _described(row: Row, display: Display) -> dict[str, Any]:
+def _described(row: Row, scheme: Scheme) -> dict[str, Any]:
     return {
         "sentence": row.sentence.pk,
         "document": row.sentence.document.key,
         "text": row.sentence.text,
         "offsets": row.sentence.offsets,
-        "labels": [] if row.is_guess else display.names(row.codes),
+        "labels": [] if row.is_guess else scheme.names(row.codes),
         "source": row.origin or None,
-        "prediction": display.names(row.model_codes),
+        "prediction": scheme.names(row.model_codes),
         "depth": row.depth,
     }
 
@@ -52,8 +52,7 @@ def _described(row: Row, display: Display) -> dict[str, Any]:
 def sentences(request: Request, member: Member) -> Response:
     given, browser = query_of(serializers.ListingSerializer, request), Browser(member.project, member.user)
     page = browser.page(serializers.filters_of(member.project, given), given["cursor"], given["page_size"])
-    display = Display(member.project, browser.scheme)
-    return listed(request, [_described(row, display) for row in page.rows], page.after)
+    return listed(request, [_described(row, browser.scheme) for row in page.rows], page.after)
 
 
 @extend_schema(
@@ -74,14 +73,14 @@ def documents(request: Request, member: Member) -> Response:
         later = list(map(browser.row, rest.order_by("pk")))
         rows += [row for row in later if row.matches(filters)]
         after = later[-1].sentence.pk if later else after
-    display, results = Display(member.project, browser.scheme), []
+    results = []
     for document, group in groupby(rows, lambda row: row.sentence.document):
-        found = [_described(row, display) for row in group]
+        found = [_described(row, browser.scheme) for row in group]
         results.append(
             {
                 "id": document.key,
                 "meta": document.meta,
-                "kept": kept_counts(document.kept),
+                "kept": kept_counts(document),
                 "sentences": found,
             }
         )

@@ -32,6 +32,15 @@ class Phrase:
     tokens: Sequence[str]
     is_open: bool = False
 
+    @property
+    def pattern(self) -> re.Pattern[str] | None:
+        """For marking it in a text as written, which this does for all but unusual forms of letters."""
+        if not self.tokens:
+            return None
+        start = "(?<![a-z])" if self.tokens[0].isascii() and self.tokens[0].isalpha() else ""
+        body = r"\s*".join(map(re.escape, self.tokens))
+        return re.compile(f"{start}({body})", re.IGNORECASE)
+
     def occurs_in(self, text: str) -> bool:
         if not self.tokens or max(self.tokens, key=len) not in fold(text):
             return False

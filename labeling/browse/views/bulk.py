@@ -3,12 +3,13 @@
 from typing import Any
 
 from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from corpus.access import project_view
+from corpus.markup import shown
 from corpus.models import Member, Project, Role
 from corpus.pages import project_page, refusal_as_message
 from corpus.scheme import Scheme
@@ -18,11 +19,11 @@ from labeling.browse import bulk, slices, term_lists
 from labeling.browse.finding import Filters
 from labeling.browse.forms import AssignForm, FilterForm, RuleForm
 from labeling.browse.models import Batch
-from labeling.browse.rules import make_rule
-from labeling.browse.showing import Display
+from labeling.browse.rules import Outcome
 from labeling.queue import assigning
 
 BATCHES_SHOWN = 30
+SAMPLE_CHARACTERS = 300
 
 
 def _filtered(request: HttpRequest, scheme: Scheme) -> tuple[Filters, dict[str, Any]]:
@@ -40,37 +41,36 @@ def _counted(project: Project, count: int) -> str:
 def label_matches(request: HttpRequest, member: Member) -> HttpResponse:
     project, scheme = member.project, scheme_of(member.project)
     filters, context = _filtered(request, scheme)
-    posted = request.POST.copy() if request.method == "POST" else None
-    with refusal_as_message(request):
-        if posted is not None and "file" in request.FILES:
-            # The file's terms join the box, where they can be corrected.
-            uploaded = term_lists.text_of(request.FILES.getlist("file")[0])
-            posted["terms"] = "\n".join(filter(None, [request.POST.get("terms", "").strip(), uploaded]))
-    form = RuleForm(posted, scheme=scheme, has_search=bool(filters.search))
+    form = RuleForm(_posted(request), scheme=scheme, has_search=bool(filters.search))
     with refusal_as_message(request):
         if form.is_valid():
-            given = form.cleaned_data
-            entries = term_lists.entries_in(given.get("terms", ""), scheme)
-            rule = make_rule(
-                project, filters, entries, given["give"], given["match_case"], given["overwrite"]
-            )
+            rule = form.rule(project, filters)
             if "apply" in request.POST:
                 batch = bulk.start(project, member.user, rule)
                 if batch.state == Batch.State.DONE:
-                    messages.success(
-                        request, f"Labelled {_counted(project, batch.counts.get('labelled', 0))}."
-                    )
+                    labelled = _counted(project, batch.counts.get(Outcome.LABELLED, 0))
+                    messages.success(request, f"Labelled {labelled}.")
                 return redirect("bulk-label", project.name)
-            preview, display = (
-                bulk.preview(project, member.user, rule),
-                Display(project, scheme, filters.search),
-            )
-            samples = [display(one.sentence, one.codes) for one in preview.samples]
-            context |= {"preview": preview, "samples": samples}
+            context["preview"] = preview = bulk.preview(project, member.user, rule)
+            context["samples"] = [
+                shown(project, scheme, one.sentence, one.codes, SAMPLE_CHARACTERS, filters.phrase.pattern)
+                for one in preview.samples
+            ]
     batches = project.batches.select_related("user").defer("rule").order_by("-pk")[:BATCHES_SHOWN]
     jobs = [job for job in noteworthy(project.subject) if job["title"].startswith(("Labelling", "Undoing"))]
     context |= {"form": form, "batches": batches, "jobs": jobs, "is_busy": any(job["active"] for job in jobs)}
     return project_page(request, member, "Browse", "browse/bulk.html", **context)
+
+
+def _posted(request: HttpRequest) -> QueryDict | None:
+    """An uploaded file's terms join the box, where they can be corrected."""
+    if request.method != "POST":
+        return None
+    posted = request.POST.copy()
+    with refusal_as_message(request):
+        for file in request.FILES.getlist("file")[:1]:
+            posted["terms"] = f"{request.POST.get('terms', '').strip()}\n{term_lists.text_of(file)}".lstrip()
+    return posted
 
 
 @require_POST

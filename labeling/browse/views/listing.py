@@ -1,14 +1,17 @@
+from typing import Any
+
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from corpus.access import project_view
+from corpus.markup import labels_alone, shown
 from corpus.models import Member, Role, Task
 from corpus.pages import project_page
-from labeling.browse.finding import Browser, Filters, Page
+from labeling.browse.finding import Browser, Filters, Page, Row, kept_counts
 from labeling.browse.forms import FilterForm
-from labeling.browse.showing import Display, kept_counts
 
 PAGE_SIZE = 30
+ROW_CHARACTERS = 600
 
 
 @project_view(Role.ANNOTATOR)
@@ -24,27 +27,25 @@ def browse(request: HttpRequest, member: Member) -> HttpResponse:
     if project.task == Task.OUTPUTS:
         # One query for the page, which the scheme remembers.
         browser.scheme.tags([code for row in page.rows for code in (*row.codes, *row.model_codes)])
-    display = Display(project, browser.scheme, filters.search if filters else "")
-    rows = [
-        {
-            "row": row,
-            "shown": display(row.sentence, row.codes),
-            "model": display(row.sentence, row.model_codes) if row.model_disagrees else None,
-            "kept": {}
-            if browser.blinds.hide_labels(row.sentence)
-            else kept_counts(row.sentence.document.kept),
-        }
-        for row in page.rows
-    ]
     is_auditing = browser.blinds.is_auditing
     context = {
         "form": form,
         "filters": filters,
         "is_filtered": filters != Filters(),
-        "rows": rows,
+        "rows": [_listed(browser, row, filters or Filters()) for row in page.rows],
         "page": page,
         "is_auditing": is_auditing,
         "may_assign": member.may_review and not is_auditing,
         "may_label": member.may_review and not is_auditing and project.task != Task.OUTPUTS,
     }
     return project_page(request, member, "Browse", "browse/browse.html", **context)
+
+
+def _listed(browser: Browser, row: Row, filters: Filters) -> dict[str, Any]:
+    project, scheme, sentence, sought = browser.project, browser.scheme, row.sentence, filters.phrase.pattern
+    listed = {"row": row, "shown": shown(project, scheme, sentence, row.codes, ROW_CHARACTERS, sought)}
+    if row.model_disagrees and project.task == Task.WORDS:
+        listed["model"] = shown(project, scheme, sentence, row.model_codes, ROW_CHARACTERS, sought)
+    elif row.model_disagrees:
+        listed["model"] = labels_alone(project, scheme, row.model_codes)
+    return listed | {"kept": {} if browser.blinds.hide_labels(sentence) else kept_counts(sentence.document)}

@@ -6,17 +6,19 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from corpus.access import project_view
+from corpus.markup import labels_alone, shown
 from corpus.models import Member, Role, Task
 from corpus.pages import project_page, refusal_as_message
 from corpus.scheme import Scheme
 from jobs.overview import noteworthy
 from labeling.browse import mistakes
+from labeling.browse.core.tokens import Phrase, tokens
 from labeling.browse.finding import Browser
 from labeling.browse.forms import LARGEST_ID
 from labeling.browse.models import Check, Suspect
-from labeling.browse.showing import Display
 
 WHOLE_TEXT = 5000
+NEIGHBOUR_CHARACTERS = 600
 
 
 class ChoiceForm(forms.Form):
@@ -68,20 +70,21 @@ def _act(request: HttpRequest, member: Member) -> None:
 def _evidence(member: Member, suspect: Suspect) -> dict[str, Any]:
     project, sentence = member.project, suspect.sentence
     browser = Browser(project, member.user)
-    scheme, whole = browser.scheme, Display(project, browser.scheme, width=WHOLE_TEXT)
-    has_words = project.task == Task.WORDS
-    near = project.sentences.in_bulk([pk for pk, _ in suspect.neighbours])
-    neighbours = [
-        Display(project, scheme, near[pk].words[word] if has_words else "")(near[pk], near[pk].labels)
-        for pk, word in suspect.neighbours
-        if pk in near and not browser.blinds.hide_labels(near[pk])
-    ]
+    scheme, has_words = browser.scheme, project.task == Task.WORDS
+    near, neighbours = project.sentences.in_bulk([pk for pk, _ in suspect.neighbours]), []
+    for pk, word in suspect.neighbours:
+        if (other := near.get(pk)) and not browser.blinds.hide_labels(other):
+            sought = Phrase(tokens(other.words[word])).pattern if has_words else None
+            neighbours.append(shown(project, scheme, other, other.labels, NEIGHBOUR_CHARACTERS, sought))
+    if not has_words:
+        now, suggested = (labels_alone(project, scheme, one) for one in (suspect.labels, suspect.suggestion))
+        return {"now": now, "suggested": suggested, "neighbours": neighbours}
     pairs = zip(sentence.words, suspect.labels, suspect.suggestion, strict=False)
     return {
-        "now": whole(sentence, suspect.labels),
-        "suggested": whole(sentence, suspect.suggestion),
+        "now": shown(project, scheme, sentence, suspect.labels, WHOLE_TEXT),
+        "suggested": shown(project, scheme, sentence, suspect.suggestion, WHOLE_TEXT),
         "changes": [(word, *_change(scheme, old, new)) for word, old, new in pairs if old != new],
-        "word": sentence.words[suspect.word] if has_words else "",
+        "word": sentence.words[suspect.word],
         "neighbours": neighbours,
     }
 

@@ -9,6 +9,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import reverse
 
 from corpus.access import project_view
+from corpus.markup import labels_alone, shown, words_alone
 from corpus.models import Member, Project, Role, Sentence, Task
 from corpus.pages import project_page, refusal_as_message
 from corpus.scheme import Codes, Scheme
@@ -17,7 +18,6 @@ from jobs.errors import Refusal
 from jobs.overview import noteworthy
 from labeling.answers.settling import weigh_votes_soon
 from labeling.models import Teamwork, Ticket
-from labeling.showing import labels_alone, shown, words_alone
 from labeling.teams import disputes
 from labeling.teams.disputes import Stretch
 

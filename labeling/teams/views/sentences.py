@@ -6,12 +6,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 
 from corpus.access import project_view
+from corpus.markup import shown
 from corpus.models import Member, Role
 from corpus.pages import project_page, refusal_as_message
 from corpus.schemes import scheme_of
 from labeling.models import Teamwork
 from labeling.queue import gold
-from labeling.showing import shown
 from labeling.teams.timeline import timeline
 
 PAGE_SIZE = 50
