@@ -1,95 +1,141 @@
-"""Pages, empty and full: axe-core finds nothing serious, light or dark, and each fits a phone."""
+"""Every page, empty and full: axe-core finds nothing serious, light or dark, and each fits a phone.
 
-import os
-from pathlib import Path
+With LEADLINE_SCREENSHOTS naming a folder, each is saved there in both schemes and at both widths.
+"""
+
+import re
+from unittest.mock import Mock
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
+from django.db import OperationalError
 from django.urls import reverse
 
-from corpus.schemes import scheme_of
-from crowd.models import Study
-from discovery import hunters, hunts, steps
-from jobs.progress import silent
+from corpus.models import Role
+from discovery import hunts
+from discovery.models import Hunt
 from jobs.queue import inline
-from labeling.answers.saving import submit
-from labeling.paid.offers import set_offer
-from labeling.queue.gold import pick_gold
-from labeling.rounds.advancing import advance
-from tests.discovery import spam
-from tests.texts import tagged_rows
+from tests.browser.inspection import Inspector
+from tests.browser.scenes import Scenes
+from tests.discovery import people
+from tests.outputs import toy
+from tests.outputs.conftest import parser  # noqa: F401
+from tests.prompting.conftest import endpoint  # noqa: F401
+from tests.test_access import routes
 
-WIDE, NARROW = {"width": 1200, "height": 750}, {"width": 375, "height": 700}
-OF_ANY_PROJECT = """home annotate browse disputes flags mistakes people agreement gold model hunts export
-    certificate labels guidelines promise add-documents team overlap paid settings"""
-OF_A_HUNT = "hunt hunt-work hunt-vote findings hunt-workers hunt-fix"
+# The routes to open in each of the Scenes. A route may have a query.
+PAGES = {
+    "outside": "login join",
+    "new": "projects account new-project api-docs",
+    "empty": """projects preview home annotate browse browse?search=irst bulk-label assign disputes flags
+        mistakes people agreement gold model calibration prompting cascade guard hunts export labels
+        remove-label guidelines my-flags promise add-documents team overlap paid settings""",
+    "full": """home annotate browse?search=rome edit history bulk-label assign disputes flags my-flags
+        mistakes people withdraw agreement gold model prompting labels guidelines?q=Paris promise team paid
+        visit""",
+    "busy": "home",
+    "compared": "calibration cascade guard",
+    "prompted": "prompting",
+    "certified": "home annotate export certificate",
+    "several": "annotate browse model",
+    "outputs": "annotate browse model output-errors",
+    "drafted": "hunt",
+    "hunted": "hunts hunt hunt-work hunt-vote findings findings?show=confirmed hunt-workers hunt-fix",
+}
+# These only take a form and lead to a page, or give a file or a figure. So does the API.
+NOT_PAGES = """logout health metrics job delete-project simulate-sample settle bulk-undo save-guidelines
+    save-example answer-flag visit-action download payout finetune model-kind download-model stop-prompting
+    prompt-report new-hunt hunt-end hunt-decide hunt-download hunt-scores"""
 
 
 @pytest.fixture
-def faults_of(live_server, page, request):
-    axe, folder = Axe(), os.environ.get("LEADLINE_SCREENSHOTS")
-
-    def look(name, scheme, size, rules):
-        page.emulate_media(color_scheme=scheme, reduced_motion="reduce")
-        page.set_viewport_size(size)
-        if folder:
-            path = Path(folder) / f"{request.node.name}-{name}-{scheme}-{size['width']}.png"
-            page.screenshot(path=path, full_page=True)
-        found = page.evaluate(
-            "rules => axe.run({runOnly: rules ?? undefined, resultTypes: ['violations']})", rules
-        )
-        serious = [one for one in found["violations"] if one["impact"] in ("serious", "critical")]
-        return [f"{name}, {scheme}: {one['id']} at {one['nodes'][0]['target']}" for one in serious]
-
-    def faults_of(names, *arguments):
-        faults = []
-        for name in names.split():
-            assert page.goto(live_server.url + reverse(name, args=arguments)).ok, name
-            if name == "annotate":
-                page.wait_for_load_state("networkidle")
-            page.evaluate(axe.axe_script)
-            faults += look(name, "light", WIDE, None)
-            faults += look(
-                name, "dark", NARROW, ["color-contrast", "scrollable-region-focusable", "target-size"]
-            )
-            if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
-                faults.append(f"{name} is wider than a phone")
-        return faults
-
-    return faults_of
+def toy_rows():
+    return [*toy.rows(90, vague=0.3), *(text for text, _ in toy.pairs(9, seed=1))]
 
 
-def test_empty(faults_of, make_project, owner, sign_in):
-    faults = faults_of("login")
-    make_project(["A first text", "Another"], ["food", "sport"], task="documents")
-    sign_in(owner)
-    faults += faults_of("projects account new-project")
-    faults += faults_of(f"{OF_ANY_PROJECT} my-flags calibration prompting cascade guard", "test")
-    assert faults == []
+@pytest.fixture
+def set_scene(request, make_project, make_member, owner):
+    def set_scene(name):
+        with inline():
+            return getattr(Scenes(make_project, make_member, owner, request.getfixturevalue), name)()
+
+    return set_scene
 
 
-def test_full(faults_of, make_project, make_member, owner, sign_in):
-    project = make_project([*tagged_rows(200), *(" ".join(row["words"]) for row in tagged_rows(30, seed=1))])
-    pick_gold(project, owner)
-    set_offer(project, price=3, items_each=10, budget=1000)
-    with inline():
-        advance(project.pk, silent)
-    sentence = project.sentences.filter(origin="").earliest("pk")
-    for name, first in [("ann", "B-PER"), ("ben", "B-LOC")]:
-        codes = scheme_of(project).encode([first] + ["O"] * (sentence.size - 1))
-        submit(project, make_member(project, name), sentence, codes, seconds=4)
-    sign_in(owner)
-    full = "home annotate browse disputes people agreement gold model calibration export labels team paid"
-    faults = faults_of(full, "test") + faults_of("history edit", "test", sentence.pk)
-    assert faults + faults_of("visit", Study.objects.get().token) == []
+@pytest.fixture
+def inspector(page):
+    return Inspector(page)
 
 
-def test_hunt(faults_of, make_project, owner, sign_in):
-    project = make_project(spam.rows(predicted=True), unlabeled=True)
-    with inline():
-        hunt = hunts.create_hunt(project, "imported", critical="spam")
-    sign_in(owner)
-    faults = faults_of("hunt", "test", hunt.pk)
-    hunts.start(hunt, {}, {})
-    steps.answer(steps.next_step(hunters.team_hunter(hunt, owner)), "identify")
-    assert faults + faults_of(OF_A_HUNT, "test", hunt.pk) + faults_of("visit", hunt.study.token) == []
+def test_every_page_has_a_line():
+    listed = {line.partition("?")[0] for lines in (*PAGES.values(), NOT_PAGES) for line in lines.split()}
+    assert listed - {"api-docs"} == {name for name, _ in routes() if not name.startswith("api-")}
+
+
+@pytest.mark.parametrize("scene", PAGES)
+def test_pages(scene, set_scene, inspector, live_server, page, sign_in, owner):
+    arguments = {"name": "test"} | set_scene(scene)
+    if scene != "outside":
+        sign_in(owner)
+    for line in PAGES[scene].split():
+        name, _, query = line.partition("?")
+        path = reverse(name, kwargs={key: arguments[key] for _, key in dict(routes())[name]})
+        reply = page.goto(f"{live_server.url}{path}?{query}")
+        assert reply.ok and not reply.request.redirected_from, line
+        if name in ("annotate", "edit", "api-docs"):
+            page.wait_for_load_state("networkidle")
+        inspector.inspect("-".join(filter(None, [name, scene, query.partition("=")[0]])))
+    assert inspector.faults == []
+
+
+def test_a_paid_workers_visit(set_scene, inspector, live_server, page):
+    def press(button, reaching):
+        with page.expect_navigation():
+            page.get_by_role("button", name=button).click()
+        inspector.inspect(f"visit-{reaching}")
+
+    set_scene("drafted")
+    hunt = Hunt.objects.get()
+    hunts.start(hunt, {"steps_each": 1, "votes_each": 1}, {})
+    people.work(people.arrive(hunt, "first"), "identify")
+    page.goto(live_server.url + reverse("visit", args=[hunt.study.token]))
+    inspector.inspect("visit-consent")
+    page.get_by_label("I agree").check()
+    press("Begin", "practice")
+    press("Reject", "background")
+    press("Start the task", "step")
+    while page.get_by_role("button", name="Finish").count() == 0:
+        press(re.compile("Reject|I cannot tell"), "vote" if page.locator("#editor").count() else "workload")
+    for scale in page.locator("select").all():
+        scale.select_option("40")
+    for option in page.get_by_label("Neither").all():
+        option.check()
+    press("Finish", "done")
+    assert inspector.faults == []
+
+
+def test_previews_and_refusals(inspector, live_server, page, sign_in, make_project, make_member, monkeypatch):
+    def reach(path, status, name):
+        assert page.goto(live_server.url + path).status == status
+        inspector.inspect(name)
+
+    project = make_project(["Ada left New York", "Grace sails to York"], ["PER", "LOC"], spans=True)
+    project.sentences.update(held_out=False)
+    reach("/join/spent/", 404, "join-spent")
+    reach("/work/nowhere/", 404, "visit-closed")
+    page.goto(f"{live_server.url}/sign-in/")
+    page.get_by_label("Username").fill("nobody")
+    page.get_by_label("Password").fill("wrong")
+    with page.expect_navigation():
+        page.keyboard.press("Enter")
+    inspector.inspect("login-refused")
+    sign_in(make_member(project, "rita", Role.REVIEWER))
+    page.goto(f"{live_server.url}/p/test/browse/label/?search=york")
+    page.get_by_label("Label to give").select_option("LOC")
+    with page.expect_navigation():
+        page.get_by_role("button", name="Preview").click()
+    inspector.inspect("bulk-label-preview")
+    reach("/p/test/export/", 403, "error-403")
+    reach("/p/other/", 404, "error-404")
+    monkeypatch.setattr("labeling.browse.views.listing.Browser", Mock(side_effect=OperationalError))
+    reach("/p/test/browse/", 503, "error-503")
+    assert inspector.faults == []

@@ -1,0 +1,155 @@
+"""Projects in every state that has pages of its own. Each gives the arguments for its routes."""
+
+from django.core.files.uploadedfile import SimpleUploadedFile
+
+from corpus import team, uploads
+from corpus.models import Origin, Project, Role
+from corpus.schemes import scheme_of
+from discovery import claims, hunts
+from inference.calibration.episode_rows import EpisodeOptions
+from inference.calibration.guarding import start_guard
+from inference.outputs import kind
+from inference.prompting import drafting
+from jobs.models import Job, Lane
+from jobs.progress import silent
+from labeling import changes
+from labeling.answers.saving import submit
+from labeling.browse import bulk, mistakes, slices
+from labeling.browse.finding import Filters
+from labeling.browse.rules import make_rule
+from labeling.guidance import flags, guidelines
+from labeling.paid.offers import set_offer
+from labeling.queue.gold import pick_gold
+from labeling.rounds.advancing import advance
+from labeling.simulation import simulate
+from tests.discovery import people, spam
+from tests.multilabel.documents import several_labels
+from tests.prompting.helpers import INSTRUCTION, reviews
+from tests.shortcuts import run
+from tests.texts import tagged_rows, topic_rows
+
+UNBROKEN = "https://example.org/" + "a-very-long-address-that-nothing-breaks".replace("-", "") * 3
+
+
+class Scenes:
+    def __init__(self, make_project, make_member, owner, fixture):
+        self.make_project, self.make_member = make_project, make_member
+        self.owner, self.fixture = owner, fixture
+
+    def new(self):
+        """No project yet."""
+        return {}
+
+    def outside(self):
+        """Nobody is signed in."""
+        return {"token": team.invite(self.make_project(["A first text"]), Role.ANNOTATOR)}
+
+    def empty(self):
+        project = self.make_project(["A first text", UNBROKEN], ["food", "sport"], task="documents")
+        table = b'review,topic\n"The soup was salty, and cold",food\nA late goal,sport\n'
+        upload = uploads.receive(self.owner, SimpleUploadedFile("reviews.csv", table), None)
+        return {"upload_id": upload.pk, "number": project.labels.last().number}
+
+    def full(self):
+        """Spans, a model, a team that disagrees, and guidance for them."""
+        overlooked = {"words": ["Ada", "lives", "in", "Rome"], "labels": ["B-PER", "O", "O", "O"]}
+        texts = [" ".join(row["words"]) for row in tagged_rows(30, seed=1)]
+        project, owner = self.make_project([overlooked, *tagged_rows(200), *texts]), self.owner
+        project.sentences.filter(document__key__in=["1", "2", "202", "203"]).update(held_out=False)
+        example, disputed = (project.sentences.get(document__key=key) for key in ("2", "202"))
+        guidelines.set_guidelines(project, "PER is a person's name.\nLOC is a city or a country.")
+        guidelines.add_example(project, example, "A name of two words is one span.")
+        advance(project.pk, silent)
+        mistakes.start_search(project)
+        pick_gold(project, owner)
+        project.gold_checks.filter(sentence__document__key__in=["1", "2"]).delete()
+        for name, first in [("ann", "B-PER"), ("ben", "B-LOC")]:
+            codes = scheme_of(project).encode([first] + ["O"] * (disputed.size - 1))
+            submit(project, person := self.make_member(project, name), disputed, codes, seconds=4)
+        flags.reply(flags.raise_flag(project, owner, disputed, "Is a day a name?"), person, "No, it is not.")
+        bulk.start(project, owner, make_rule(project, Filters("Oslo"), [], "LOC", False, False))
+        slices.assign_slice(project.members.get(user=owner), person, Filters(source="undecided"), 3)
+        study = set_offer(project, price=3, items_each=10, budget=1000).study
+        return {"sentence_id": disputed.pk, "user_id": person.pk, "token": study.token}
+
+    def busy(self):
+        """A job in each state."""
+        project = self.make_project(topic_rows(5))
+        job = {"function": "none", "arguments": {}, "lane": Lane.MODELS, "subject": project.subject}
+        Job.objects.create(
+            **job, key="a", title="Fitting", state="running", stage="Encoding", done=2, total=5
+        )
+        Job.objects.create(
+            **job, key="b", title="Importing more.csv", state="failed", error="The disk is full."
+        )
+        Job.objects.create(**job, key="c", title="Looking for mistakes")
+        return {}
+
+    def compared(self):
+        """Calibration methods, a cascade and a guard."""
+        project = self.make_project(topic_rows(280))
+        for command in (["fit"], ["calibrate"], ["cascade", "--xi", 0.2]):
+            run(command[0], project.name, *command[1:])
+        steps = (f"{n},1,{n / 400},{'unsafe' if n > 360 else 'safe'}\n" for n in range(400))
+        log = SimpleUploadedFile("runs.csv", ("episode,step,risk,outcome\n" + "".join(steps)).encode())
+        start_guard(project, self.owner, log, EpisodeOptions(), 0.05, 0.05)
+        return {}
+
+    def prompted(self):
+        self.fixture("endpoint")
+        project = self.make_project(reviews(100), unlabeled=True)
+        project.sentences.filter(lot__lt=0.45).update(held_out=True)
+        drafting.edit(project, model="mock", instruction=INSTRUCTION)
+        drafting.try_out(project)
+        for sentence, codes in self._gold(project, reviews(100)):
+            if sentence.lot < 0.65:
+                project.sentences.filter(pk=sentence.pk).update(labels=codes, origin=Origin.HUMAN)
+        drafting.start(project)
+        advance(project.pk, silent)
+        drafting.report(project, repeats=2)
+        return {}
+
+    def certified(self):
+        rows = topic_rows(300)
+        predicted = [row | {"prediction": row["label"], "confidence": 0.99} for row in rows]
+        project = self.make_project(predicted, unlabeled=True)
+        Project.objects.update(model_kind="imported")
+        project.refresh_from_db()
+        changes.set_promise(project, alpha=0.2)
+        simulate(project, {sentence.pk: codes for sentence, codes in self._gold(project, rows)}, silent)
+        return {}
+
+    def several(self):
+        project = self.make_project(
+            [*several_labels(160), *(row["text"] for row in several_labels(9, seed=1))]
+        )
+        advance(project.pk, silent)
+        return {}
+
+    def outputs(self):
+        rows = self.fixture("toy_rows")
+        project = self.make_project(rows, task="outputs", encoder=self.fixture("parser"))
+        kind.fit(project, silent)
+        advance(project.pk, silent)
+        return {}
+
+    def drafted(self):
+        """A hunt that has not started."""
+        project = self.make_project(spam.rows(predicted=True), unlabeled=True)
+        return {"hunt_id": hunts.create_hunt(project, "imported", critical="spam").pk}
+
+    def hunted(self):
+        arguments = self.drafted()
+        hunt = Project.objects.get().hunts.get()
+        hunts.start(hunt, {}, {})
+        hunter = people.arrive(hunt, "first")
+        people.work(hunter)
+        for step in hunter.steps.filter(status="pending")[1:]:
+            claims.decide(step, "confirmed")
+        hunts.request_fix(hunt)
+        return arguments | {"token": hunt.study.token}
+
+    @staticmethod
+    def _gold(project, rows):
+        codes = [scheme_of(project).encode([row["label"]]) for row in rows]
+        return list(zip(project.sentences.order_by("pk"), codes, strict=True))
