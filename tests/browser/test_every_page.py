@@ -45,6 +45,7 @@ PAGES = {
 NOT_PAGES = """logout health metrics job delete-project simulate-sample settle bulk-undo save-guidelines
     save-example answer-flag visit-action download payout finetune model-kind download-model stop-prompting
     prompt-report new-hunt hunt-end hunt-decide hunt-download hunt-scores"""
+DRAWN_BY_SCRIPT = {"annotate": "#work:visible, #rest:visible", "edit": "#work", "api-docs": ".opblock"}
 
 
 @pytest.fixture
@@ -81,8 +82,8 @@ def test_pages(scene, set_scene, inspector, live_server, page, sign_in, owner):
         path = reverse(name, kwargs={key: arguments[key] for _, key in dict(routes())[name]})
         reply = page.goto(f"{live_server.url}{path}?{query}")
         assert reply.ok and not reply.request.redirected_from, line
-        if name in ("annotate", "edit", "api-docs"):
-            page.wait_for_load_state("networkidle")
+        if name in DRAWN_BY_SCRIPT:
+            page.locator(DRAWN_BY_SCRIPT[name]).first.wait_for()
         inspector.inspect("-".join(filter(None, [name, scene, query.partition("=")[0]])))
     assert inspector.faults == []
 
