@@ -9,7 +9,7 @@ from django.shortcuts import get_object_or_404
 from django.urls import reverse
 
 from corpus.access import project_view
-from corpus.models import Member, Project, Role, Task
+from corpus.models import Member, Project, Role
 from corpus.pages import project_page
 from corpus.schemes import scheme_of
 from labeling.guidance import flags, guidelines
@@ -49,7 +49,7 @@ def edit(request: HttpRequest, member: Member, sentence_id: int) -> HttpResponse
     """A document, from the chosen sentence on."""
     first = get_object_or_404(member.project.sentences, pk=sentence_id)
     sentences = first.document.sentences.filter(pk__gte=first.pk, size__gt=0).order_by("pk")
-    items = Items(member.project).opened_many(sentences[:SENTENCES_OPENED], member.user)
+    items = Items(member.project).opened(sentences[:SENTENCES_OPENED], member.user)
     query = request.GET.copy()
     wanted = query.pop("back", ["browse"])[0]
     route = wanted if wanted in WAYS_BACK else "browse"
@@ -64,7 +64,7 @@ def screen_config(
     urls: dict[str, str],
     items: list[dict[str, Any]] | None = None,
 ) -> dict[str, Any]:
-    """What labeling/screen.html and its script need. With `items` they are the work, and not the queue.
+    """What labeling/screen_base.html and its script need. With `items` they replace the queue.
 
     `urls` must name `next` and `submit`. What needs `skip`, `unskip`, `flag`, `replies`, `example`,
     `guidelines`, `home` or `back` is left out without it. The page goes to `finished` when the queue ends.
@@ -96,5 +96,4 @@ def _screen(
     routes = ROUTES | ({"example": "api-examples"} if member.may_review else {})
     urls = {name: reverse(route, args=[project.name]) for name, route in routes.items()} | more_urls
     config = screen_config(request, project, member.user, urls, items)
-    template = "outputs/annotate.html" if project.task == Task.OUTPUTS else "labeling/annotate.html"
-    return project_page(request, member, tab, template, config=config)
+    return project_page(request, member, tab, "labeling/annotate.html", config=config)

@@ -164,10 +164,11 @@ export class Editor {
     const { draft } = this;
     if (draft.outcome === "saved") return "You saved this one. Saving again replaces your answer.";
     if (draft.outcome === "skipped") return "You skipped this one.";
-    if (draft.item.purpose === "paid") return this.#instruction();
     if (draft.item.blind) return "No prediction is shown: label it yourself.";
     if (draft.item.purpose === "adjudication") return "People disagree about this one.";
-    if (this.scheme.multilabel) return choicesSituation(draft);
+    if (this.scheme.multilabel)
+      return choicesSituation(draft) || (draft.item.hints ? "" : this.#instruction());
+    if (!draft.item.hints) return this.#instruction();
     if (this.scheme.wholeDocuments)
       return draft.item.deciding.length ? "Marked words decided the prediction." : "";
     const doubts = draft.doubtful.filter((index) => !draft.isDecided(index)).length;

@@ -65,7 +65,7 @@ function command(event, { editor, session, remarks }) {
   if (label) return once(() => editor.pick(label));
   // These come after the labels, because some layouts have them on the digits' keys.
   const remark = { ";": remarks.flag, "+": remarks.example }[event.key];
-  return remark?.dialog && !byId(`open-${remark.dialog.id}`).hidden ? () => remark.open() : undefined;
+  return remark?.opener?.hidden === false ? () => remark.open() : undefined;
 }
 
 export function listenToKeys(screen) {

@@ -18,7 +18,8 @@ class Remark {
     if (!this.dialog) return;
     this.form = this.dialog.querySelector("form");
     this.problem = this.dialog.querySelector(".problem");
-    byId(`open-${name}`).addEventListener("click", () => this.open());
+    this.opener = byId(`open-${name}`);
+    this.opener.addEventListener("click", () => this.open());
     this.dialog.querySelector(".cancel").addEventListener("click", () => this.dialog.close());
     this.dialog.addEventListener("close", () => session.editor.focus());
     this.form.addEventListener("submit", async (event) => {
@@ -41,7 +42,7 @@ class Remark {
 
   open() {
     const { draft } = this.session.editor;
-    if (!this.dialog || !draft) return;
+    if (!this.dialog || !draft || this.opener.hidden) return;
     // What was typed stays for as long as it is about the same text.
     if (draft !== this.#draft) this.form.reset();
     this.#draft = draft;

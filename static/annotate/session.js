@@ -2,7 +2,6 @@
 
 import { draftOf } from "./choices.js";
 import { announce } from "./dom.js";
-import { Editor } from "./editor.js";
 import { Outbox } from "./outbox.js";
 import { Server } from "./server.js";
 import { Shelf } from "./shelf.js";
@@ -19,7 +18,7 @@ export class Session {
   #leaving = false;
   #stopwatch = new Stopwatch();
 
-  constructor(config, scheme, onChange, EditorClass = Editor) {
+  constructor(config, scheme, Editor, onChange) {
     const server = new Server(config);
     this.server = server;
     this.config = config;
@@ -27,7 +26,7 @@ export class Session {
     this.onChange = onChange;
     this.correcting = Boolean(config.items);
     this.edits = new Shelf(config, this.correcting ? "correction" : "edit");
-    this.editor = new EditorClass(scheme, {
+    this.editor = new Editor(scheme, {
       onEdit: (draft) => this.#keep(draft),
       onComplete: () => this.save(),
     });

@@ -38,7 +38,7 @@ export class Status {
     setText("save-state", saveState(outbox));
     byId("undo").disabled = !session.canUndo;
     const { remark = "", item } = editor.draft ?? {};
-    if (byId("remark")) setText("remark", remark);
+    setText("remark", remark);
     if (byId("open-example")) byId("open-example").hidden = Boolean(item?.blind);
     if (session.correcting) this.#drawPosition(session);
     else if (supply.report) this.#drawProgress(supply.report);
@@ -58,7 +58,8 @@ export class Status {
   #drawProgress({ phase = "", done = null, mine = done, left = null, model = null, note = "" }) {
     const number = (count) => count.toLocaleString("en");
     const counts = [
-      done !== null && `${number(done)} labelled`,
+      // A shared sentence is one of `mine` at once, and `done` only when others agree.
+      done !== null && `${number(done)} ${mine > done ? "settled" : "labelled"}`,
       mine !== null && mine !== done && `${number(mine)} by you`,
       left && `about ${number(left)} to go`,
     ];

@@ -24,6 +24,7 @@ function outsideTheBox(event, session, remarks) {
     E: () => editor.edit(),
     ">": () => event.repeat || session.skip(),
     ";": () => remarks.flag.open(),
+    "+": () => remarks.example.open(),
   }[key];
 }
 

@@ -1,0 +1,29 @@
+// Starts a labelling screen, whatever its editor: the session, its status, and the buttons that all share.
+
+import { byId, onSingleClick } from "./dom.js";
+import { Session } from "./session.js";
+import { Status } from "./status.js";
+import { Trouble } from "./trouble.js";
+
+export const config = JSON.parse(byId("annotate-config").textContent);
+
+export function start(scheme, Editor) {
+  const views = [new Status(), new Trouble()];
+  const session = new Session(config, scheme, Editor, () => views.forEach((view) => view.draw(session)));
+  onSingleClick(byId("save"), () => session.save());
+  onSingleClick(byId("skip"), () => session.skip());
+  onSingleClick(byId("unskip"), () => session.supply.bringBackSkipped());
+  for (const id of ["undo", "go-back"]) {
+    byId(id).addEventListener("click", () => {
+      session.undo();
+      session.editor.focus();
+    });
+  }
+  addEventListener("beforeunload", (event) => {
+    if (session.isBusy) event.preventDefault();
+  });
+  // A page brought back by the Back button holds sentences that have moved on since.
+  addEventListener("pageshow", (event) => event.persisted && location.reload());
+  session.start();
+  return session;
+}
