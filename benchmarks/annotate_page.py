@@ -73,10 +73,10 @@ def cost_of_items(project: "Project") -> tuple[int, float]:
     tickets = list(project.tickets.exclude(purpose__in=BLIND).select_related("sentence__document"))
     scheme, model = scheme_of(project), current_model(project)
     with CaptureQueriesContext(connection) as queries:
-        Items(project, scheme, model).queued_many(tickets[:4])
+        Items(project, scheme, model).queued(tickets[:4])
     started = time.process_time()
     for ticket in tickets:
-        Items(project, scheme, model).queued_many([ticket])
+        Items(project, scheme, model).queued([ticket])
     return len(queries), 1000 * (time.process_time() - started) / len(tickets)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from django.contrib.auth.models import User
 
-from corpus.models import Origin, Project
+from corpus.models import Project
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
 from labeling.answers.given import Given
@@ -57,7 +57,7 @@ class Desk:
         """What the plan alone can tell, with no counting."""
         plan, model = self.standing.plan, self.standing.model
         reply = {
-            "items": Items(self.project, self.scheme, model).queued_many(tickets),
+            "items": Items(self.project, self.scheme, model).queued(tickets),
             "state": "working",
             "message": "",
             "model": model and model.version,
@@ -72,14 +72,14 @@ class Desk:
         project, user = self.project, self.user
         if not tickets:
             keep_moving(project)
-        status = Status(project)
+        status = Status(project, self.standing)
         mine = project.answers.filter(user=user, withdrawn_at=None, batch="")
         return self._handed_out(tickets) | {
             "state": "working" if tickets else "finished" if status.phase == Phase.DONE else "waiting",
             "message": "" if tickets else status.why_nothing_for(user),
             "skipped": leasing.skips_of(project, user).count(),
             "phase": status.phase.label,
-            "done": project.sentences.filter(origin=Origin.HUMAN).count(),
+            "done": status.counts["human"],
             "mine": mine.values("sentence").distinct().count(),
             "left": status.left,
         }

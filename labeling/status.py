@@ -10,20 +10,19 @@ from django.utils import timezone
 from corpus.models import Origin, Project
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
-from inference.models import current_model
 from jobs.overview import noteworthy
 from labeling.audits.certifying import accepted_audit, changes_since, latest_certificate
 from labeling.counts import counts_of
-from labeling.models import Audit, Certificate, Phase, Promise, latest_audit, latest_round, undecided
+from labeling.models import Audit, Certificate, Phase, Promise, latest_audit, undecided
 from labeling.queue.leasing import PROMISED, skips_of
 from labeling.queue.pacing import Standing
 from labeling.wording import NO_MODEL, promise_in_words
 
 
 class Status:
-    def __init__(self, project: Project) -> None:
-        self.project = project
-        self.plan = latest_round(project)
+    def __init__(self, project: Project, standing: Standing | None = None) -> None:
+        self.project, self.standing = project, standing or Standing(project)
+        self.plan = self.standing.plan
 
     @cached_property
     def scheme(self) -> Scheme:
@@ -85,7 +84,7 @@ class Status:
             return None
         if self.phase == Phase.AUDIT and self.audit:
             return max(1, round(plan.draws * (1 - self.audit.evidence)))
-        planned = Standing(self.project).planned_left or 0
+        planned = self.standing.planned_left or 0
         rechecks = self.project.sentences.filter(needs_person=True).exclude(origin="").count()
         return max(1, min(planned, self.counts["undecided"]) + rechecks)
 
@@ -114,7 +113,7 @@ class Status:
         return "The results are being worked out. This takes a moment."
 
     def as_json(self) -> dict[str, Any]:
-        project, model, certificate = self.project, current_model(self.project), self.certificate
+        project, model, certificate = self.project, self.standing.model, self.certificate
         return {
             "name": project.name,
             "task": project.task,

@@ -38,7 +38,7 @@ def record_many(project: Project, user: User, changes: Mapping[int, Codes], batc
                 for one in sentences
             )
             for sentence in sentences:
-                origin = settling.origin_of_rule(was_read=sentence.origin == Origin.HUMAN)
+                origin = settling.origin_of(was_read=sentence.origin == Origin.HUMAN)
                 settling.write_labels(project, sentence, changes[sentence.pk], origin)
             finished = [one.pk for one in sentences if None not in changes[one.pk]]
             Ticket.objects.filter(sentence__in=finished, holder=None).delete()

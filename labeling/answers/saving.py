@@ -9,8 +9,8 @@ from corpus.models import Project, Sentence
 from corpus.prepared import Prepared, Slot
 from corpus.schemes import scheme_of
 from labeling.answers import settling
-from labeling.answers.roles import Situation
 from labeling.answers.settling import weigh_votes_soon
+from labeling.answers.situation import Situation
 from labeling.audits import auditing
 from labeling.locking import locked
 from labeling.models import BLIND, MEASURING, Answer, Purpose, Skip, Teamwork, Ticket

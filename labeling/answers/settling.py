@@ -12,7 +12,7 @@ from jobs.models import Lane
 from jobs.queue import enqueue
 from labeling.audits import auditing
 from labeling.counts import forget_counts
-from labeling.models import FRONT_OF_QUEUE, Answer, Purpose, Teamwork, Ticket
+from labeling.models import FRONT_OF_QUEUE, IMPORTED_BATCH, Answer, Purpose, Teamwork, Ticket
 
 
 def is_decided(sentence: Sentence) -> bool:
@@ -20,8 +20,8 @@ def is_decided(sentence: Sentence) -> bool:
     return sentence.origin in (Origin.HUMAN, Origin.IMPORTED)
 
 
-def origin_of_rule(was_read: bool) -> str:
-    """What a rule labelled and nobody read is, like an import, outside the promise unless vouched for."""
+def origin_of(was_read: bool) -> str:
+    """What nobody here has read, from a rule or another tool, is outside the promise unless vouched for."""
     return Origin.HUMAN if was_read else Origin.IMPORTED
 
 
@@ -119,8 +119,10 @@ def _queue(
 def conclude(project: Project, sentence: Sentence, answer: Answer, codes: Codes) -> None:
     """End the vote on a sentence with these labels."""
     Ticket.objects.filter(sentence=sentence).delete()
-    sentence.answers.filter(is_open=True).update(is_open=False)
-    write_labels(project, sentence, codes)
+    votes = sentence.answers.filter(is_open=True)
+    was_read = answer.purpose == Purpose.ADJUDICATION or votes.exclude(batch=IMPORTED_BATCH).exists()
+    votes.update(is_open=False)
+    write_labels(project, sentence, codes, origin_of(was_read))
     auditing.weigh_settled(answer, [code or 0 for code in codes])
 
 

@@ -2,13 +2,16 @@
 
 from datetime import datetime
 
+from django.contrib.auth.models import User
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from corpus.models import Origin, Project, Sentence
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
+from jobs.models import Lane
 from jobs.progress import Progress, silent
+from jobs.queue import enqueue
 from labeling.answers import settling
 from labeling.audits import auditing
 from labeling.locking import locked
@@ -40,6 +43,21 @@ def withdraw_answers(project: Project, answers: QuerySet[Answer], progress: Prog
     return count
 
 
+def people_of(project: Project) -> QuerySet[User]:
+    return User.objects.filter(pk__in=project.answers.values("user"))
+
+
+def start_withdrawal(project: Project, user_id: int) -> None:
+    enqueue(
+        "labeling.answers.withdrawing.withdraw_person",
+        {"project_id": project.pk, "user_id": user_id},
+        title="Withdrawing one person's work",
+        lane=Lane.FILES,
+        subject=project.subject,
+        key=f"withdraw:{project.pk}:{user_id}",
+    )
+
+
 def withdraw_person(project_id: int, user_id: int, progress: Progress) -> None:
     """The job that takes all of one person's work out of a project."""
     project = Project.objects.get(pk=project_id)
@@ -68,7 +86,7 @@ def _derive_again(
     if live:
         was_read = any(one.purpose != Purpose.BULK for one in live)
         codes = scheme.today(_standing_after(sentence, live[-1]))
-        settling.write_labels(project, sentence, codes, settling.origin_of_rule(was_read))
+        settling.write_labels(project, sentence, codes, settling.origin_of(was_read))
     else:
         _restore(project, scheme, sentence, first)
     _vote_again(project, scheme, teamwork, sentence, votes)

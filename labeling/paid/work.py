@@ -51,6 +51,7 @@ class Shift:
             is_finished = not (tickets or (on_screen and done < seat.items))
             if is_finished:
                 self._end()
+            may_skip = is_finished or self._may_skip()
         keep_moving(project)
         note = f"{done} of {seat.items} done · {money(ledger.for_work(seat.worker).earned)} earned"
         return {
@@ -58,7 +59,7 @@ class Shift:
             "state": "finished" if is_finished else "working",
             "message": "",
             "labels_version": scheme.version,
-            "note": note if self._may_skip() else f"{note} · {NO_SKIPS}",
+            "note": note if may_skip else f"{note} · {NO_SKIPS}",
         }
 
     def submit(self, given: Given) -> dict[str, Any]:
@@ -74,7 +75,7 @@ class Shift:
 
     def skip(self, sentence_id: int) -> None:
         with locked(self.project):
-            if not self._may_skip():
+            if not (self._is_working() and self._may_skip()):
                 raise Conflict(NO_SKIPS)
             saving.skip(self.project, self.user, saving.read_sentence(self.project, sentence_id))
 
@@ -83,9 +84,11 @@ class Shift:
         return self.seat.worker.stage == Stage.WORK
 
     def _may_skip(self) -> bool:
-        """Two to begin with, and one more for each answer."""
-        allowed = min(answered(self.project, self.seat) + 2, MOST_SKIPS)
-        return Skip.objects.filter(user=self.user).count() < allowed
+        """Two to begin with, and one more for each answer. Nobody finishes by skipping alone."""
+        done = answered(self.project, self.seat)
+        if Skip.objects.filter(user=self.user).count() >= min(done + 2, MOST_SKIPS):
+            return False
+        return done > 0 or len(lease_while_locked(self.project, self.user, 2, ())) > 1
 
     def _may_answer(self, sentence_id: int) -> bool:
         project = self.project

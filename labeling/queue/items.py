@@ -65,10 +65,7 @@ class Items:
         self.model = current_model(project) if isinstance(model, str) else model
         self.scores = scores_of(self.model)
 
-    def queued(self, ticket: Ticket) -> Item:
-        return self.queued_many([ticket])[0]
-
-    def queued_many(self, tickets: Iterable[Ticket]) -> list[Item]:
+    def queued(self, tickets: Iterable[Ticket]) -> list[Item]:
         """The tickets should come with `select_related("sentence__document")`."""
         return self._items(
             [
@@ -85,10 +82,7 @@ class Items:
         plain = {"document": "", "purpose": "paid", "blind": False}
         return [item | plain for item in self._items(list(map(_blind, tickets)))]
 
-    def opened(self, sentence: Sentence, user: User | None = None) -> Item:
-        return self.opened_many([sentence], user)[0]
-
-    def opened_many(self, sentences: Iterable[Sentence], user: User | None = None) -> list[Item]:
+    def opened(self, sentences: Iterable[Sentence], user: User | None = None) -> list[Item]:
         """For the editor that Browse opens."""
         blinds, opened = Blinds(self.project, user), list(sentences)
         # Whoever settles a dispute should weigh the people's answers, and not start from the model's.

@@ -68,7 +68,7 @@ class Forecast:
         self.needed = threshold(project.audits.count() + 1, self.promise.delta)
         self.caution = CAUTION_PER_FAILURE ** project.audits.filter(state=Audit.State.FAILED).count()
         self.claims = self._claims(self.promise.alpha)
-        self.outlook = self._outlook(self.promise.alpha)
+        self.outlook = self._outlook(self.promise.alpha, self.claims)
 
     def fair_scores(self, ids: np.ndarray) -> Scores:
         """The newest model's scores for these sentences of the pool, or for a fair sample of them."""
@@ -76,11 +76,10 @@ class Forecast:
         return self.pool.take(np.intersect1d(ids, self.pool.ids[self.sample]) if has_old else ids)
 
     def work_by_level(self, undecided: int) -> list[tuple[float, int]]:
-        chosen = round(self.promise.level, 4)
-        return [
-            (level, min(undecided, (self.outlook if level == chosen else self._outlook(1 - level)).work))
-            for level in sorted({*LEVELS, chosen})
-        ]
+        outlooks = {round(self.promise.level, 4): self.outlook}
+        for level in set(LEVELS) - set(outlooks):
+            outlooks[level] = self._outlook(1 - level, self._claims(1 - level))
+        return [(level, min(undecided, outlooks[level].work)) for level in sorted(outlooks)]
 
     def _claims(self, alpha: float) -> list[Claim]:
         units = [WORDS, SPANS] if self.promise.exact_spans and self.project.spans else [WORDS]
@@ -92,7 +91,7 @@ class Forecast:
         # A lone label's tests would repeat the pooled ones.
         return claims_for(self.scheme.background_code, units, sorted(tested) if len(labels) > 1 else [])
 
-    def _outlook(self, alpha: float) -> Outlook:
+    def _outlook(self, alpha: float, claims: list[Claim]) -> Outlook:
         if not len(self.order):
             return Outlook(0, 0, ())
-        return self.projector.outlook(self._claims(alpha), alpha, self.needed, self.caution)
+        return self.projector.outlook(claims, alpha, self.needed, self.caution)

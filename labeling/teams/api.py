@@ -19,6 +19,7 @@ from jobs.errors import Conflict
 from labeling.answers.given import Given
 from labeling.answers.saving import read_sentence
 from labeling.answers.settling import weigh_votes_soon
+from labeling.answers.withdrawing import people_of, start_withdrawal
 from labeling.api.serializers import LabelsSerializer, SentenceSerializer
 from labeling.models import Teamwork, Ticket
 from labeling.models.teams import MOST_OVERLAP
@@ -118,7 +119,7 @@ def people(request: Request, member: Member) -> Response:
 @project_view(Role.OWNER)
 def withdraw(request: Request, member: Member, user_id: int) -> Response:
     """Start a job that withdraws all of one person's answers."""
-    terms.start_withdrawal(member.project, get_object_or_404(terms.people_of(member.project), pk=user_id).pk)
+    start_withdrawal(member.project, get_object_or_404(people_of(member.project), pk=user_id).pk)
     return Response({}, 202)
 
 

@@ -61,7 +61,7 @@ def test_the_queue_shows_the_rest_with_the_models_guess(make, owner, plant_model
     plant_model(project, codes=[0])
     bulk.start(project, owner, rule(project, "rome"))
     sentence = lease(project, owner)[0].sentence
-    assert Items(project).opened(sentence)["labels"] == ["O", "O", "B-LOC"]
+    assert Items(project).opened([sentence])[0]["labels"] == ["O", "O", "B-LOC"]
 
 
 def test_existing_labels_are_replaced_only_when_asked(make, owner):

@@ -73,7 +73,7 @@ def check(tmp_path):
 
 def test_model_labels_reach_the_export_only_once_the_audit_has_passed(project, owner):
     start_audit(project)
-    item = Items(project).queued(lease(project, owner)[0])
+    item = Items(project).queued(lease(project, owner))[0]
     assert (item["blind"], item["hints"], item["labels"]) == (True, None, [None])
     assert {row["source"] for row in exported(project)} == {None}
     audit = work(project, owner)
@@ -123,7 +123,7 @@ def test_a_second_person_settles_a_disagreement_blind(project, owner, make_membe
     submit(project, owner, disputed, [B])
     assert lease(project, owner)[0].sentence != disputed
     (ticket,) = lease(project, other)
-    item = Items(project).queued(ticket)
+    item = Items(project).queued([ticket])[0]
     assert (item["sentence"], item["labels"], item["purpose"]) == (disputed.pk, [None], "check")
     submit(project, other, disputed, [second_answer])
     disputed.refresh_from_db()
@@ -143,7 +143,7 @@ def test_an_answer_from_another_screen_does_not_count_as_a_draw(project, owner):
     submit(project, owner, first.sentence, [A])
     first.refresh_from_db()
     assert (first.values, project.answers.get().purpose) == ([], "correction")
-    item = Items(project).queued(lease(project, owner)[0])
+    item = Items(project).queued(lease(project, owner))[0]
     assert (item["sentence"], item["labels"]) == (first.sentence_id, [None])
 
 

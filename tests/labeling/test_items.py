@@ -33,13 +33,13 @@ def test_a_batch_costs_one_query_and_never_shows_a_gold_check(make_project, djan
     model, scheme = load_kind("memory").fit(project, silent), scheme_of(project)
     batch = tickets(project, project.sentences.filter(origin="").order_by("pk"))
     with django_assert_num_queries(1):
-        first, second, third = Items(project, scheme, model).queued_many(batch)
+        first, second, third = Items(project, scheme, model).queued(batch)
     assert (first["after"], second["before"], second["after"]) == (second["text"], first["text"], "")
     assert all(hint["set"][0] == hint["label"] and hint["examples"] for hint in third["hints"])
 
     nearest = third["hints"][0]["examples"][0]["id"]
     project.gold_checks.create(sentence=project.sentences.get(document__key=nearest))
-    hints = Items(project).queued(batch[2])["hints"]
+    hints = Items(project).queued([batch[2]])[0]["hints"]
     assert nearest not in [example["id"] for hint in hints for example in hint["examples"]]
 
 
@@ -47,11 +47,11 @@ def test_kept_spans_and_relations_are_placed_in_their_own_sentence_and_never_on_
     project = make_project([TEXT], ["PER"])
     project.documents.update(kept=KEPT)
     sentences = project.sentences.order_by("pk")
-    first, second = (item["kept"] for item in Items(project).queued_many(tickets(project, sentences)))
+    first, second = (item["kept"] for item in Items(project).queued(tickets(project, sentences)))
     assert (first["spans"], second["spans"]) == ([], [{"text": "Rome", "label": "LOC"}])
     ends = [
         (kept["relations"][0]["from"]["text"], kept["relations"][0]["to"]["text"]) for kept in (first, second)
     ]
     assert ends == [("Ada", None), (None, "Bank of Rome")]
-    blind = Items(project).queued_many(tickets(project, sentences, Purpose.AUDIT))
+    blind = Items(project).queued(tickets(project, sentences, Purpose.AUDIT))
     assert not any("kept" in item for item in blind)

@@ -83,7 +83,7 @@ def test_predictions_stay_out_of_the_export_and_calibration_is_blind(make_projec
     items, tickets = Items(project), lease(project, owner, 6)
     assert {ticket.purpose for ticket in tickets} == {"support", "calibration"}
     for ticket in tickets:
-        for item in (items.queued(ticket), items.opened(ticket.sentence)):
+        for item in (items.queued([ticket])[0], items.opened([ticket.sentence])[0]):
             if ticket.purpose == "calibration":
                 assert (item["hints"], set(item["labels"])) == (None, {None})
             else:
@@ -99,7 +99,7 @@ def test_an_uncalibrated_model_does_not_call_every_word_doubtful(make_project, o
     project = make_project(["Ada lives in Rome"])
     project.sentences.update(held_out=False)
     run("fit", "test")
-    hints = Items(project).queued(lease(project, owner)[0])["hints"]
+    hints = Items(project).queued(lease(project, owner))[0]["hints"]
     assert not all(hint["doubtful"] for hint in hints)
 
 
@@ -109,7 +109,7 @@ def test_a_skipped_calibration_sentence_comes_back_blind(make_project, owner, ma
     project.sentences.filter(origin="").update(held_out=True)
     skip(project, owner, lease(project, owner)[0].sentence)
     advance(project.pk, silent)
-    assert Items(project).queued(lease(project, make_member(project, "other"))[0])["blind"]
+    assert Items(project).queued(lease(project, make_member(project, "other")))[0]["blind"]
 
 
 def test_a_queued_document_shows_the_words_that_decided(make_project, owner):
@@ -118,7 +118,7 @@ def test_a_queued_document_shows_the_words_that_decided(make_project, owner):
     project.sentences.filter(origin="").update(held_out=False)
     with inline():
         advance(project.pk, silent)
-    item = Items(project).queued(lease(project, owner)[0])
+    item = Items(project).queued(lease(project, owner))[0]
     assert "soup" in [item["words"][index] for index in item["deciding"]]
 
 

@@ -65,7 +65,7 @@ def test_a_label_added_later_is_undecided_and_asked_for(project, owner):
     assert state(project)["unseen"] == (None, None)
     assert sources(project) == ["human", "human", "human", None]
     sentence = project.sentences.get(text="one")
-    item = Items(project).opened(sentence)
+    item = Items(project).opened([sentence])[0]
     assert (item["labels"], item["undecided"], sentence.needs_person) == (["sport"], ["weather"], True)
     answer(project, owner, sentence, ["sport", "weather"], replace=True)
     assert state(project)["one"] == (["sport", "weather"], None)

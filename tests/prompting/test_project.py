@@ -123,7 +123,7 @@ def test_explanations_reach_only_items_that_are_not_blind(drafted, endpoint):
     keep_moving(project)
     explain(model, list(project.sentences.values_list("pk", flat=True)), silent)
     items = Items(project)
-    shown = {ticket: items.queued(ticket).get("explanation") for ticket in project.tickets.all()}
+    shown = {ticket: items.queued([ticket])[0].get("explanation") for ticket in project.tickets.all()}
     assert {ticket.purpose in BLIND for ticket in shown} == {True, False}
     for ticket, explanation in shown.items():
         assert explanation is None if ticket.purpose in BLIND else ticket.sentence.text in explanation

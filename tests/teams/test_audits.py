@@ -60,7 +60,7 @@ def test_a_draw_counts_only_once_it_is_settled(project, pair, owner):
 def test_a_draw_stays_blind_after_a_vote_from_someone_whose_lease_ran_out(project, pair):
     first = start_audit(project).draws.get(number=0)
     submit(project, pair[0], first.sentence, [A])
-    item = Items(project).queued(lease(project, pair[1])[0])
+    item = Items(project).queued(lease(project, pair[1]))[0]
     assert (item["sentence"], item["blind"]) == (first.sentence_id, True)
 
 

@@ -30,7 +30,7 @@ def test_one_answer_of_two_is_neither_exported_nor_learnt_nor_shown(team):
     assert timeline(scheme_of(team.project), team.sentence(), team.reviewer) is None
     ticket = lease(team.project, team.ben)[0]
     assert ticket.sentence.text == FIRST
-    assert Items(team.project).queued_many([ticket])[0]["labels"] == [None] * 5
+    assert Items(team.project).queued([ticket])[0]["labels"] == [None] * 5
 
 
 def test_nobody_answers_the_same_sentence_twice(team):
@@ -142,7 +142,7 @@ def test_a_gold_check_is_blind_measures_the_person_and_changes_nothing(team, cli
     ask_gold(team.project, team.ann)
     assert not team.project.tickets.filter(purpose=Purpose.GOLD).exists()
     ask_gold(team.project, team.cat)
-    item = Items(team.project).queued_many(lease(team.project, team.cat))[0]
+    item = Items(team.project).queued(lease(team.project, team.cat))[0]
     assert (item["text"], item["purpose"], item["labels"]) == (FIRST, "check", [None] * 5)
     client.force_login(team.cat)
     assert "B-PER" not in client.get(reverse("edit", args=["test", team.sentence().pk])).text
@@ -180,3 +180,4 @@ def test_imported_votes_become_disputes_that_reliability_can_settle(make_project
     assert exported(project)[0]["label"] is None
     weigh_votes(project.pk, silent, settle=True)
     assert [row["label"] for row in exported(project)] == truth
+    assert {row["source"] for row in exported(project)} == {"imported"}

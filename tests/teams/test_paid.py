@@ -99,6 +99,21 @@ def test_skipping_everything_is_no_way_to_finish(offer):
     assert visitor.worker.stage == Stage.WORK
 
 
+def test_the_last_item_can_be_skipped_only_by_someone_who_has_labelled(make_project):
+    offer = set_offer(make_project(["a cat", "a dog"], ["cat", "dog"], task="documents"), 5, 7, 200)
+    idle = Visitor(offer, "idle")
+    replies = [idle.call("skip", sentence=idle.call("next").json()["items"][0]["sentence"]) for _ in range(2)]
+    assert [reply.status_code for reply in replies] == [200, 409]
+    assert "No skips left" in idle.call("next").json()["note"]
+    idle.label_all(lambda text: "cat")
+    assert idle.worker.stage == Stage.WORKLOAD
+    busy = Visitor(offer, "busy")
+    first, last = (item["sentence"] for item in busy.call("next", count=2).json()["items"])
+    busy.call("submit", sentence=first, label="cat")
+    assert busy.call("skip", sentence=last).status_code == 200
+    assert busy.call("next").json()["state"] == "finished"
+
+
 def test_a_worker_is_paid_for_no_more_items_than_were_agreed(offer):
     visitor = Visitor(set_offer(offer.project, price=5, items_each=1, budget=200), "abc")
     first, extra = lease(offer.project, visitor.worker.seat.user, 2)

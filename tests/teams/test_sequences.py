@@ -15,11 +15,11 @@ from labeling.queue.gold import ask_gold, set_gold
 from labeling.queue.items import Items
 from labeling.queue.leasing import lease
 from labeling.teams.combining import weigh_votes
-from labeling.teams.disputes import adjudicate, disputes
+from labeling.teams.disputes import adjudicate, disputes, take_dispute
 from labeling.teams.reports import people_report
 from labeling.teams.terms import set_teamwork
 from tests.shortcuts import answer
-from tests.teams.conftest import FIRST, MISSED, RIGHT
+from tests.teams.conftest import FIRST, MISSED, RIGHT, UNDECIDED
 
 
 @pytest.fixture
@@ -82,7 +82,7 @@ def test_one_voters_undo_leaves_the_next_voter_their_lease(team):
 def test_a_calibration_sentence_stays_blind_when_its_first_vote_had_no_ticket(team):
     team.project.sentences.update(held_out=True)
     answer(team.project, team.ann, team.sentence(), RIGHT.split())
-    item = Items(team.project).queued(lease(team.project, team.ben)[0])
+    item = Items(team.project).queued(lease(team.project, team.ben))[0]
     assert (item["text"], item["blind"]) == (FIRST, True)
 
 
@@ -140,3 +140,13 @@ def test_home_points_reviewers_to_the_disputes(team, client):
     for user, is_shown in ((team.reviewer, True), (team.ann, False)):
         client.force_login(user)
         assert ("People disagree on 1 sentence" in client.get("/p/test/").text) == is_shown
+
+
+def test_a_reviewer_who_undoes_their_vote_does_not_settle_a_dispute_that_they_have_not_seen(team):
+    team.answer(team.ann, RIGHT)
+    team.answer(team.reviewer, MISSED)
+    team.answer(team.reviewer, "O O O O O", replace=True)
+    assert (team.labels(), disputes(team.project).count()) == (UNDECIDED, 1)
+    take_dispute(team.project, team.reviewer)
+    team.answer(team.reviewer, MISSED, replace=True)
+    assert (team.labels(), disputes(team.project).count()) == (MISSED, 0)

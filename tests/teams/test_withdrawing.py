@@ -93,3 +93,12 @@ def test_two_imported_answers_under_one_name_are_still_a_dispute(imported):
     project = imported(None, ("unknown", "cat"), ("unknown", "dog"))
     votes = named_votes(scheme_of(project), disputes(project).get().sentence)
     assert [name for name, _ in votes] == ["unknown (imported)", "unknown #2 (imported)"]
+
+
+def test_what_only_imported_people_settled_is_imported_until_a_reviewer_decides(imported, owner):
+    project = imported(None, ("ada", "cat"), ("bob", "dog"))
+    adjudicate(project, owner, project.sentences.get().pk, scheme_of(project).encode(["dog"]))
+    assert exported(project)[0]["source"] == "human"
+    for user in (owner, User.objects.get(username="bob (imported)")):
+        withdraw(project, user)
+    assert [(row["label"], row["source"]) for row in exported(project)] == [("cat", "imported")]

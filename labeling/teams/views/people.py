@@ -8,8 +8,8 @@ from corpus.access import project_view
 from corpus.models import Member, Role
 from corpus.pages import project_page
 from jobs.overview import noteworthy
+from labeling.answers.withdrawing import people_of, start_withdrawal
 from labeling.teams.reports import agreement_report, people_report
-from labeling.teams.terms import people_of, start_withdrawal
 
 
 @project_view(Role.REVIEWER)

@@ -76,10 +76,12 @@ class Situation:
         return self.is_shared if self.ticket.purpose == Purpose.AUDIT else not self.sentence.origin
 
     def _adjudicates(self, replace: bool) -> bool:
-        """A reviewer who is one of the voters only changes their vote, until there is a dispute."""
+        """A reviewer who is one of the voters only changes their vote, until they open the dispute."""
         if not (self.ticket and replace and self._is_reviewer):
             return False
-        return self.ticket.is_disputed or not (self.holds_it or self._own)
+        if self.ticket.is_disputed:
+            return self.holds_it or not any(answer.is_open for answer in self._own)
+        return not (self.holds_it or self._own)
 
     def _unasked(self) -> Part:
         """An undecided sentence, from the editor or after its ticket has gone."""
