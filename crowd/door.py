@@ -55,6 +55,6 @@ def _network(request: HttpRequest) -> str:
     address = getattr(address, "ipv4_mapped", None) or address
     if address.is_loopback:
         return ""
-    # One IPv6 customer has a whole /64.
-    network = ip_network((address, 64), strict=False) if address.version == 6 else address
+    # One customer may have a whole IPv6 /48, or be given a neighbouring IPv4 address on reconnecting.
+    network = ip_network((address, 48 if address.version == 6 else 24), strict=False)
     return salted_hmac("crowd.network", str(network), algorithm="sha256").hexdigest()

@@ -1,5 +1,6 @@
 """Who is owed what. Admission sets a worker's whole cap aside, and their work draws on that."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from django.db import connection, transaction
@@ -60,6 +61,15 @@ def settle(worker: Worker, reference: str, *, held: int = 0, earned: int = 0) ->
             spare = balance(worker.entries.filter(reference=VISIT)).held
             _append(worker, VISIT, max(spare - extra, 0), 0)
         _append(worker, reference, held, earned)
+
+
+def settle_all(worker: Worker, dues: Mapping[str, tuple[int, int]]) -> None:
+    """`settle` each reference whose (held, earned) has changed. What frees money goes first."""
+    sums = worker.entries.values_list("reference").annotate(Sum("held"), Sum("earned"))
+    before = dict.fromkeys(dues, (0, 0)) | {reference: (held, earned) for reference, held, earned in sums}
+    changed = [reference for reference, due in dues.items() if due != before[reference]]
+    for reference in sorted(changed, key=lambda reference: sum(dues[reference]) - sum(before[reference])):
+        settle(worker, reference, held=dues[reference][0], earned=dues[reference][1])
 
 
 @transaction.atomic

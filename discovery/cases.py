@@ -8,7 +8,7 @@ from django.conf import settings
 from corpus.models import Sentence, Task
 from corpus.scheme import Scheme
 from discovery.core.items import Item, WordInSentence
-from discovery.models import Action, Candidate, Hunt, Step
+from discovery.models import Action, Candidate, Hunt, Step, Vote
 from inference.examples import is_trusted
 from inference.outside import Case
 from jobs.errors import Refusal
@@ -36,6 +36,13 @@ def claimed_case(hunt: Hunt, step: Step) -> Case:
     if step.action == Action.MODIFY or step.candidate is None:
         return Case.from_json(step.edit or {"text": ""})
     return case_of(hunt, step.candidate)
+
+
+def voted_case(vote: Vote) -> Case:
+    if vote.step:
+        return claimed_case(vote.hunter.hunt, vote.step)
+    assert vote.candidate is not None
+    return case_of(vote.hunter.hunt, vote.candidate)
 
 
 def item_of(case: Case) -> Item:

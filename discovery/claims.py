@@ -7,8 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from crowd import ledger
-from crowd.models import Stage
-from discovery import hunters, known
+from discovery import hunters, known, pay
 from discovery.core.routing import is_caught
 from discovery.models import Action, Candidate, Hunt, Hunter, Status, Step
 from inference.outside import Case
@@ -25,46 +24,14 @@ def true_label(hunt: Hunt, given: str) -> str:
     return given if given in others else others[0]
 
 
-def price(step: Step) -> int:
-    hunt = step.hunt
-    if step.action != Action.MODIFY:
-        return hunt.judge_pay
-    if step.candidate_id or step.confidence is None or step.status == Status.MISSED:
-        return hunt.modify_pay
-    # Beat the Machine: from half the pay at the threshold to all of it at certainty.
-    beyond = (step.confidence - hunt.threshold) / (1 - hunt.threshold)
-    return round(hunt.modify_pay * (1 + beyond) / 2)
-
-
-def pay(step: Step) -> None:
-    """Bring the ledger in line with the step. A claim's pay is held until it is confirmed."""
-    worker = step.hunter.worker
-    if not worker.is_paid or step.kind == Step.Kind.PRACTICE:
-        return
-    held = earned = 0
-    if step.status == Status.CONFIRMED:
-        earned = price(step)
-    elif step.status in (Status.PENDING, Status.UNSCORED):
-        held = 0 if step.hunter.is_caught else price(step)
-    elif step.action == Action.REJECT or (not step.status and _is_known_error(step)):
-        earned = price(step)
-    elif not step.status and worker.stage != Stage.DONE:
-        # A false alarm on a known item looks like any other claim until the visit ends.
-        held = price(step)
-    ledger.settle(worker, step.reference, held=held, earned=earned)
-
-
-def _is_known_error(step: Step) -> bool:
-    return Candidate.objects.filter(pk=step.candidate_id or 0, known=Candidate.Known.ERROR).exists()
-
-
 @transaction.atomic
-def decide(step: Step, status: str, label: str = "") -> None:
-    """An owner's word, which overrules votes. `pending` takes it back."""
+def decide(step: Step, status: str, label: str = "", already_wrong: bool = False) -> None:
+    """An owner's word, which overrules votes and releases an edit's pay. `pending` takes it back."""
     hunters.lock(step.hunt)
     if status not in DECIDABLE or not Step.objects.filter(pk=step.pk, status__in=DECIDABLE).exists():
         raise Refusal("Only a claim that has fooled the model can be confirmed or dismissed.")
     step.by_owner, step.label = status != Status.PENDING, true_label(step.hunt, label or step.label)
+    step.already_wrong = already_wrong and status == Status.CONFIRMED
     _set_status(step, status)
     candidate = step.candidate
     if candidate and step.action == Action.IDENTIFY and not step.hunt.is_simulated:
@@ -81,7 +48,7 @@ def tally(step: Step) -> None:
     if step.by_owner or step.status not in DECIDABLE:
         return
     labels = list(step.votes.filter(is_cast=True, hunter__is_caught=False).values_list("label", flat=True))
-    agreeing = [label for label in labels if label not in ("", hunt.critical)]
+    agreeing = [label for label in labels if hunt.is_other(label)]
     against, status = len(labels) - len(agreeing), Status.PENDING
     if max(len(agreeing), against) >= hunt.votes_needed:
         status = Status.CONFIRMED if len(agreeing) > against else Status.DISMISSED
@@ -94,7 +61,7 @@ def tally(step: Step) -> None:
         candidate = step.candidate
         if candidate is None or step.action != Action.IDENTIFY:
             return
-        if status == Status.CONFIRMED and candidate.known == Candidate.Known.PRESUMED_RIGHT:
+        if status == Status.CONFIRMED and candidate.known in ("", Candidate.Known.PRESUMED_RIGHT):
             _set_known(candidate, Candidate.Known.ERROR)
         elif was_confirmed and status != Status.CONFIRMED and candidate.known == Candidate.Known.ERROR:
             # The votes that said so have lapsed, so it can test nobody.
@@ -105,7 +72,8 @@ def tally(step: Step) -> None:
 def review_hunter(hunter: Hunter) -> None:
     """Catch, or clear, a worker. A caught one's steps leave the strategy's history, and their votes lapse."""
     results = known.results(hunter)
-    caught = is_caught(results.seen - results.passed, results.seen)
+    is_refused = Hunter.objects.filter(pk=hunter.pk, is_refused=True).exists()
+    caught = is_refused or is_caught(results.seen - results.passed, results.seen)
     if not Hunter.objects.filter(pk=hunter.pk).exclude(is_caught=caught).update(is_caught=caught):
         return
     hunter.is_caught = caught
@@ -113,11 +81,18 @@ def review_hunter(hunter: Hunter) -> None:
         hunter.steps.filter(action="").delete()
         hunter.votes.filter(is_cast=False).delete()
         hunter.steps.exclude(status=Status.CONFIRMED, action=Action.IDENTIFY).update(taken=None)
-    for step in hunter.steps.exclude(action=""):
-        with suppress(ledger.OverBudget):
-            pay(step)
+    pay.settle_where_possible([hunter])
     for step in Step.objects.filter(votes__hunter=hunter):
         tally(step)
+
+
+@transaction.atomic
+def set_refused(hunter: Hunter, is_refused: bool) -> None:
+    """A refused worker is treated as caught, and all their pay that is not yet exported returns."""
+    hunters.lock(hunter.hunt, hunter)
+    Hunter.objects.filter(pk=hunter.pk).update(is_refused=is_refused)
+    review_hunter(hunter)
+    pay.settle(hunter)
 
 
 @transaction.atomic
@@ -135,8 +110,9 @@ def score_edits(hunt: Hunt, predictions: PredictionsFile) -> Counter[str]:
 
 def _set_status(step: Step, status: str) -> None:
     step.status = status
-    step.save(update_fields=["status", "label", "by_owner", "confidence"])
-    pay(step)
+    step.save(update_fields=["status", "label", "by_owner", "already_wrong", "confidence"])
+    pay.settle(step.hunter)
+    pay.settle_where_possible(Hunter.objects.filter(votes__step=step).select_related("worker"))
 
 
 def _set_known(candidate: Candidate, kind: str) -> None:
@@ -144,8 +120,6 @@ def _set_known(candidate: Candidate, kind: str) -> None:
     affected = list(Hunter.objects.filter(tested).distinct())
     candidate.known = kind or (Candidate.Known.PRESUMED_RIGHT if affected else "")
     candidate.save(update_fields=["known"])
-    for step in candidate.steps.filter(kind=Step.Kind.KNOWN, action=Action.IDENTIFY, status=""):
-        with suppress(ledger.OverBudget):
-            pay(step)
+    pay.settle_where_possible(affected)
     for hunter in affected:
         review_hunter(hunter)

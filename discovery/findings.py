@@ -3,8 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import Count, Q, QuerySet
 
+from crowd.models import Source
 from discovery import markup
 from discovery.cases import case_at, claimed_case, item_of, original_of
 from discovery.core.rules import NO_RULE, Rule, rule_for
@@ -13,6 +14,18 @@ from discovery.models import Action, Hunt, Status, Step
 from inference.outside import Case
 
 BACKGROUND_ITEMS = 400
+_BY_PAID_WORKER = ~Q(hunter__worker__source=Source.TEAM)
+_AWAITS_OWNER = Q(status=Status.CONFIRMED, action=Action.MODIFY, by_owner=False, hunter__is_refused=False)
+# Each list's title and its claims. A caught worker's are set aside, unless they were already confirmed.
+LISTS = {
+    "pending": ("To review", Q(status=Status.PENDING, hunter__is_caught=False)),
+    "unpaid": ("Pay to approve", _AWAITS_OWNER & _BY_PAID_WORKER),
+    "confirmed": ("Confirmed", Q(status=Status.CONFIRMED)),
+    "dismissed": ("Dismissed", Q(status=Status.DISMISSED)),
+    "unscored": (Status.UNSCORED.label, Q(status=Status.UNSCORED)),
+    "missed": (Status.MISSED.label, Q(status=Status.MISSED)),
+    "aside": ("Set aside", Q(status=Status.PENDING, hunter__is_caught=True)),
+}
 
 
 @dataclass
@@ -55,12 +68,21 @@ class Claim:
         return list(counted.values_list("label", flat=True))
 
 
-def with_status(hunt: Hunt, status: str) -> QuerySet[Step]:
-    """A caught worker's claims are set aside unless someone has already confirmed them."""
-    if status == "aside":
-        return hunt.steps.filter(status=Status.PENDING, hunter__is_caught=True)
-    steps = hunt.steps.filter(status=status)
-    return steps.exclude(hunter__is_caught=True) if status == Status.PENDING else steps
+def listed(hunt: Hunt, name: str) -> QuerySet[Step]:
+    return hunt.steps.filter(LISTS[name][1])
+
+
+def list_sizes(hunt: Hunt) -> dict[str, int]:
+    return hunt.steps.aggregate(**{name: Count("pk", filter=rows) for name, (_, rows) in LISTS.items()})
+
+
+def holding_pay(hunt: Hunt) -> int:
+    """How many claims keep money from their finder or their voters until an owner decides."""
+    has_paid_voter = Q(votes__is_cast=True, votes__hunter__worker__cap__gt=0)
+    undecided = Q(status__in=[Status.PENDING, Status.UNSCORED]) & (
+        _BY_PAID_WORKER & Q(hunter__is_caught=False) | has_paid_voter
+    )
+    return hunt.steps.filter(undecided | LISTS["unpaid"][1]).distinct().count()
 
 
 def claims_in(hunt: Hunt, steps: QuerySet[Step]) -> list[Claim]:
@@ -71,7 +93,7 @@ def claims_in(hunt: Hunt, steps: QuerySet[Step]) -> list[Claim]:
 def findings_of(hunt: Hunt) -> list[Claim]:
     """Each different finding once, since a pool can hold the same text many times."""
     different: dict[tuple[str, object], Claim] = {}
-    for claim in claims_in(hunt, with_status(hunt, Status.CONFIRMED)):
+    for claim in claims_in(hunt, listed(hunt, "confirmed")):
         different.setdefault((claim.case.text, claim.case.span), claim)
     return list(different.values())
 

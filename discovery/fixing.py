@@ -1,6 +1,5 @@
 """The job that gives a hunt's findings to the model as support, and measures what that did."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,10 +9,8 @@ from corpus.models import Task
 from corpus.scheme import Scheme, fold
 from corpus.schemes import scheme_of
 from discovery import layering
-from discovery.cases import trusted_label
 from discovery.findings import Claim, findings_of
 from discovery.models import Hunt, Step
-from discovery.scanning import scan
 from inference.examples import is_trusted
 from inference.models import Model, SupportExample, current_model
 from inference.outside import Verdict
@@ -89,7 +86,7 @@ def _refit(hunt: Hunt, support: list[Claim], held: list[Claim], progress: Progre
     new = refresh(project, gather(project, progress), progress, train=project.task != Task.WORDS)
     after = OwnClassifier(new, hunt.label_numbers)(cases, progress)
     elsewhere = _elsewhere(accuracy, _calibration_accuracy(new, scheme))
-    hunt.fixes.create(model=new, report=_report(hunt, len(support), verdicts, after) | elsewhere)
+    hunt.fixes.create(model=new, report=_report(hunt, support + held, verdicts, after) | elsewhere)
 
 
 def _calibration_accuracy(model: Model, scheme: Scheme) -> list[bool]:
@@ -103,31 +100,14 @@ def _calibration_accuracy(model: Model, scheme: Scheme) -> list[bool]:
 
 
 def _add_layer(hunt: Hunt, support: list[Claim], held: list[Claim], progress: Progress) -> None:
-    layer, scheme = layering.build_layer(hunt, support, progress), scheme_of(hunt.project)
-    findings = support + held
-    verdicts = [Verdict(hunt.critical, claim.step.confidence or 1.0) for claim in findings]
-    after = layering.corrected(hunt, layer, [claim.case for claim in findings], verdicts, progress)
-
-    tried = set(hunt.steps.filter(kind=Step.Kind.REAL).values_list("candidate__sentence", "candidate__word"))
-    found = {(claim.case.text, claim.case.span) for claim in findings}
-    others = [
-        entry
-        for entry in scan(hunt, progress)
-        if (entry.sentence.pk, entry.word) not in tried and (entry.case.text, entry.case.span) not in found
-    ]
-    old = [entry.verdict for entry in others]
-    new = layering.corrected(hunt, layer, [entry.case for entry in others], old, progress)
-    comparable = fold(hunt.critical) in scheme.by_name
-    truth = [trusted_label(entry.sentence, entry.word, scheme) if comparable else None for entry in others]
-    right = (
-        [fold(verdict.label) == fold(true) for verdict, true in zip(answers, truth, strict=True) if true]
-        for answers in (old, new)
-    )
-    sure = sum(map(hunt.is_sure, old))
-    doubts = {"others_sure": sure, "others_doubted": sure - sum(map(hunt.is_sure, new))}
-    hunt.fixes.create(
-        layer=layer, report=_report(hunt, len(support), verdicts, after) | _elsewhere(*right) | doubts
-    )
+    """Doubt keeps the label, so accuracy elsewhere cannot change. Its cost is how much else is doubted."""
+    layer, findings = layering.build_layer(hunt, support, progress), support + held
+    before = [Verdict(hunt.critical, claim.step.confidence or 1.0) for claim in findings]
+    after = layering.corrected(hunt, layer, [claim.case for claim in findings], before, progress)
+    others = layering.candidate_cases(hunt, steps=None)
+    doubted = layering.corrected(hunt, layer, others, [Verdict(hunt.critical, 1.0)] * len(others), progress)
+    cost = {"others_sure": len(others), "others_doubted": sum(not hunt.is_sure(one) for one in doubted)}
+    hunt.fixes.create(layer=layer, report=_report(hunt, findings, before, after) | cost)
 
 
 def _elsewhere(before: list[bool], after: list[bool]) -> dict[str, Any]:
@@ -136,14 +116,18 @@ def _elsewhere(before: list[bool], after: list[bool]) -> dict[str, Any]:
     return {"elsewhere": len(after), "accuracy": [float(np.mean(before)), float(np.mean(after))]}
 
 
-def _report(hunt: Hunt, added: int, before: Sequence[Verdict], after: Sequence[Verdict]) -> dict[str, Any]:
-    """For the findings added and those held back: how many, and how many were and are confident errors."""
-    return {
-        name: {
-            "count": len(before[part]),
-            "before": sum(map(hunt.is_sure, before[part])),
-            "after": sum(map(hunt.is_sure, after[part])),
-            "mended": sum(not hunt.is_sure(verdict) for verdict in after[part]),
-        }
-        for name, part in (("added", slice(added)), ("held", slice(added, None)))
+def _report(hunt: Hunt, findings: list[Claim], before: list[Verdict], after: list[Verdict]) -> dict[str, Any]:
+    """Of the findings added and those held back: how many were and are confident errors, and are right."""
+    report = {
+        part: dict.fromkeys(["count", "before", "after", "mended", "right_before", "right"], 0)
+        for part in ("added", "held")
     }
+    for claim, old, new in zip(findings, before, after, strict=True):
+        counts = report["held" if claim.step.held_back else "added"]
+        counts["count"] += 1
+        counts["before"] += hunt.is_sure(old)
+        counts["after"] += hunt.is_sure(new)
+        counts["mended"] += hunt.is_sure(old) and not hunt.is_sure(new)
+        counts["right_before"] += fold(old.label) == fold(claim.step.label)
+        counts["right"] += fold(new.label) == fold(claim.step.label)
+    return report

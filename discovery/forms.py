@@ -16,16 +16,15 @@ from discovery.hunts import has_imported_predictions
 from discovery.models import Hunt, Target, Variant
 from inference.models import current_model
 
-STUDY_FIELDS = ("budget", "base_pay", "completion_code", "consent", "asks_background", "is_open")
-
 
 class TargetForm(forms.Form):
     target = forms.ChoiceField(label="Which model?", widget=forms.RadioSelect)
 
-    def __init__(self, project: Project, user: User, data: Any = None) -> None:
+    def __init__(self, project: Project, user: User, data: Any = None, checked: Hunt | None = None) -> None:
+        """`checked` is the hunt whose findings the model will be checked against, if it is for that."""
         super().__init__(data, label_suffix="")
         choices: list[tuple[str, str]] = []
-        if has_imported_predictions(project):
+        if not checked and has_imported_predictions(project):
             choices.append(
                 (Target.IMPORTED.value, "The prediction and confidence columns that were imported")
             )
@@ -36,6 +35,10 @@ class TargetForm(forms.Form):
         ]
         choices.append((Target.HUGGINGFACE.value, Target.HUGGINGFACE.label))
         self.fields["target"].choices, self.initial["target"] = choices, choices[0][0]  # type: ignore[attr-defined]
+        if len(choices) == 1:
+            self.fields["target"].widget = forms.HiddenInput()
+        if checked and checked.target == Target.HUGGINGFACE:
+            self.initial = {"target": checked.target, "name": checked.target_name}
         folder = ", or a folder on the server" if user.is_superuser else ""
         self.fields["name"] = EncoderField(
             user,
@@ -48,6 +51,8 @@ class TargetForm(forms.Form):
         target, _, endpoint = given.get("target", "").partition(":")
         if target == Target.HUGGINGFACE and given.get("name") == "":
             self.add_error("name", "Give the classifier's name.")
+        elif target != Target.HUGGINGFACE and given.get("name") and "name" in self.changed_data:
+            self.add_error("name", f"Choose “{Target.HUGGINGFACE.label}” above, or clear this name.")
         return {
             "target": target,
             "target_name": given.get("name") if target == Target.HUGGINGFACE else endpoint,
@@ -55,9 +60,13 @@ class TargetForm(forms.Form):
 
 
 class AimForm(forms.Form):
-    critical = forms.ChoiceField(label="Look among what the model calls")
+    critical = forms.ChoiceField(label="Critical label", help_text="The one that is costly to give wrongly.")
     percent = forms.DecimalField(
-        label="when it is more sure than (%)", min_value=0, max_value=Decimal("99.99"), decimal_places=2
+        label="More sure than (%)",
+        help_text="By the model's own confidence.",
+        min_value=0,
+        max_value=Decimal("99.99"),
+        decimal_places=2,
     )
 
     def __init__(self, hunt: Hunt, data: Any = None) -> None:
@@ -83,12 +92,6 @@ class LimitsForm(forms.Form):
 
     def __init__(self, hunt: Hunt, data: Any = None) -> None:
         super().__init__(data, initial=vars(hunt.study) | vars(hunt), label_suffix="")
-
-    def terms(self) -> tuple[dict[str, Any], dict[str, Any]]:
-        """The hunt's, and its study's."""
-        given = self.cleaned_data
-        of_study = {name: given[name] for name in STUDY_FIELDS if name in given}
-        return {name: value for name, value in given.items() if name not in of_study}, of_study
 
 
 class RunningForm(LimitsForm):

@@ -19,6 +19,8 @@ from jobs.errors import Conflict, Refusal
 from jobs.models import Job, Lane
 from jobs.queue import enqueue
 
+STUDY_TERMS = ("budget", "base_pay", "completion_code", "consent", "asks_background", "is_open")
+
 
 def has_imported_predictions(project: Project) -> bool:
     scored = project.documents.exclude(prediction="").filter(confidence__isnull=False)
@@ -33,6 +35,8 @@ def create_hunt(project: Project, target: str, target_name: str = "", **terms: A
     """Store a hunt, and have a worker find its candidates and rules."""
     if not can_hunt(project):
         raise Refusal("Hunts need a project that gives one label to each document or word.")
+    if not project.files.filter(is_complete=True).exists():
+        raise Refusal(f"{project.name} has no text yet. If a file is being imported, wait until it is in.")
     if target == Target.IMPORTED and not has_imported_predictions(project):
         raise Refusal(f"{project.name} has no documents with prediction and confidence columns.")
     if target == Target.ENDPOINT and target_name not in settings.MODEL_ENDPOINTS:
@@ -58,6 +62,12 @@ def aim(hunt: Hunt, critical: str, threshold: float) -> None:
     if not drafts.update(critical=critical, threshold=threshold, state=Hunt.State.PREPARING):
         raise Conflict("This hunt has started, or is still being prepared.")
     request_preparation(hunt)
+
+
+def split_terms(given: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """The hunt's, and its study's."""
+    of_study = {name: given[name] for name in STUDY_TERMS if name in given}
+    return {name: value for name, value in given.items() if name not in of_study}, of_study
 
 
 @transaction.atomic
@@ -112,7 +122,17 @@ def find_hunt(project: Project, number: int | None) -> Hunt:
 
 
 def request_fix(hunt: Hunt, use_all: bool = False) -> None:
-    _enqueue(hunt, "discovery.fixing.fix", "Adding the findings and recalibrating", use_all=use_all)
+    _enqueue(hunt, "discovery.fixing.fix", "Adding the findings", use_all=use_all)
+
+
+def request_check(hunt: Hunt, target: str, target_name: str) -> None:
+    _enqueue(
+        hunt,
+        "discovery.checking.check_findings",
+        "Checking the model",
+        target=target,
+        target_name=target_name,
+    )
 
 
 def _enqueue(hunt: Hunt, function: str, title: str, **arguments: Any) -> None:

@@ -24,8 +24,8 @@ def build_layer(hunt: Hunt, support: list[Claim], progress: Progress) -> Layer:
     """Half the untried candidates show what is ordinary, and the other half calibrate. No finding does."""
     checked = hunt.steps.filter(kind=Step.Kind.REAL, hunter__is_caught=False)
     right = checked.filter(action__in=[Action.REJECT, Action.MODIFY]).values("candidate")
-    untried = _cases(hunt, steps=None)
-    errors, others = [claim.case for claim in support], _cases(hunt, pk__in=right) + untried[::2]
+    untried = candidate_cases(hunt, steps=None)
+    errors, others = [claim.case for claim in support], candidate_cases(hunt, pk__in=right) + untried[::2]
     layer: Layer = {
         "errors": [claim.case.to_json() | {"label": claim.step.label} for claim in support],
         "encoder": encoder_for(hunt),
@@ -63,12 +63,14 @@ def corrected(
     return result
 
 
-def _cases(hunt: Hunt, **filters: Any) -> list[Case]:
+def candidate_cases(hunt: Hunt, **filters: Any) -> list[Case]:
     chosen = hunt.candidates.filter(**filters).select_related("sentence__document")
     return [case_of(hunt, candidate) for candidate in chosen.order_by("sentence__lot", "pk")[:SAMPLE]]
 
 
 def _vectors(hunt: Hunt, layer: Layer, cases: list[Case], progress: Progress) -> np.ndarray:
     if hunt.columns:
-        return table_vectors([case.row or {} for case in _cases(hunt)], [case.row or {} for case in cases])
+        return table_vectors(
+            [case.row or {} for case in candidate_cases(hunt)], [case.row or {} for case in cases]
+        )
     return embed(hunt, layer["encoder"], cases, progress)

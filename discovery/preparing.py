@@ -22,7 +22,7 @@ from jobs.progress import Progress
 SOMETHING_ELSE = "something else"
 KNOWN_WANTED = 12
 ROWS_AT_ONCE = 2000
-WRITTEN = ["critical", "labels", "survey", "stored_rules", "pool_name"]
+WRITTEN = ["critical", "labels", "label_numbers", "survey", "stored_rules", "pool_name"]
 
 
 def prepare_hunt(hunt_id: int, progress: Progress) -> None:

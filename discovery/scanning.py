@@ -19,6 +19,7 @@ from inference.examples import is_trusted
 from inference.outside import Case, Verdict
 from inference.scores import scores_of
 from jobs.errors import Refusal
+from jobs.files import replacing
 from jobs.progress import Progress
 
 SUGGESTED_VALUES = 50
@@ -34,6 +35,20 @@ class Scanned(NamedTuple):
 
 
 def scan(hunt: Hunt, progress: Progress) -> list[Scanned]:
+    scanned = _kept_or_asked(hunt, progress)
+    if hunt.model:
+        return scanned
+    # The owner may have renamed labels to match the model's. Each gets one spelling: theirs, or its first.
+    scheme = scheme_of(hunt.project)
+    hunt.label_numbers = {label.name: label.number for label in scheme.labels}
+    spelling = {folded: label.name for folded, label in scheme.by_name.items()}
+    return [
+        Scanned(sentence, word, case, Verdict(spelling.setdefault(fold(label), label), confidence))
+        for sentence, word, case, (label, confidence) in scanned
+    ]
+
+
+def _kept_or_asked(hunt: Hunt, progress: Progress) -> list[Scanned]:
     path = storage.fetch(hunt.folder / "verdicts.json")
     if path.exists():
         sentences = {sentence.pk: sentence for sentence in _sentences(hunt)}
@@ -43,10 +58,8 @@ def scan(hunt: Hunt, progress: Progress) -> list[Scanned]:
             if pk in sentences
         ]
     scanned = _ask(hunt, progress)
-    hunt.folder.mkdir(parents=True, exist_ok=True)
-    partial = path.with_suffix(".partial")
-    partial.write_text(json.dumps([[entry.sentence.pk, entry.word, *entry.verdict] for entry in scanned]))
-    partial.replace(path)
+    with replacing(path) as partial:
+        partial.write_text(json.dumps([[entry.sentence.pk, entry.word, *entry.verdict] for entry in scanned]))
     storage.keep(path)
     return scanned
 
@@ -79,11 +92,8 @@ def _ask(hunt: Hunt, progress: Progress) -> list[Scanned]:
         verdicts = _stored_verdicts(hunt, chosen, scheme)
     else:
         verdicts = classifier_of(hunt)(cases, progress)
-    # One spelling for each label: the project's, or else the model's first.
-    spelling = {folded: label.name for folded, label in scheme.by_name.items()}
     return [
-        Scanned(*place, case, Verdict(spelling.setdefault(fold(label), label), confidence))
-        for place, case, (label, confidence) in zip(places, cases, verdicts, strict=True)
+        Scanned(*place, case, verdict) for place, case, verdict in zip(places, cases, verdicts, strict=True)
     ]
 
 

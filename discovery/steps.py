@@ -5,7 +5,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from crowd.models import Stage
-from discovery import claims, editing, hunters, known
+from discovery import claims, editing, hunters, known, pay
 from discovery.core.pool import History, Outcome
 from discovery.core.routing import unsuited
 from discovery.core.strategies import STRATEGIES
@@ -101,7 +101,7 @@ def answer(step: Step, action: str, edit: Case | None = None, label: str = "") -
             return _require_same(Step.objects.filter(pk=step.pk).first(), action, edit)
         for name, value in changes.items():
             setattr(step, name, value)
-        claims.pay(step)
+        pay.settle(step.hunter)
         if step.kind == Step.Kind.KNOWN:
             claims.review_hunter(step.hunter)
     return None

@@ -1,6 +1,6 @@
 """Reaching the hunted model. Only workers and commands call this; pages go through `jobs.asking.ask`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -12,6 +12,7 @@ from inference.core.data import Sentence
 from inference.core.defaults import SMALL_ENCODER
 from inference.core.vectors import encode
 from inference.examples import vector_cache
+from inference.models import Model
 from inference.outside import Case, Classifier
 from inference.outside.endpoint import EndpointClassifier
 from jobs.errors import Refusal
@@ -19,18 +20,24 @@ from jobs.progress import Progress
 
 
 def classifier_of(hunt: Hunt) -> Classifier:
+    if hunt.target == Target.IMPORTED:
+        raise Refusal("This hunt has only imported predictions, so there is no model to ask.")
+    return classifier_for(hunt.target, hunt.target_name, hunt.model, hunt.label_numbers)
+
+
+def classifier_for(
+    target: str, name: str, model: Model | None = None, numbers: Mapping[str, int] | None = None
+) -> Classifier:
     # The imports are late because torch takes seconds to load, and an endpoint needs none of it.
-    if hunt.model:
+    if model:
         from inference.outside.own import OwnClassifier
 
-        return OwnClassifier(hunt.model, hunt.label_numbers)
-    if hunt.target == Target.HUGGINGFACE:
+        return OwnClassifier(model, numbers)
+    if target == Target.HUGGINGFACE:
         from inference.outside.huggingface import HuggingFaceClassifier
 
-        return HuggingFaceClassifier(hunt.target_name)
-    if hunt.target == Target.ENDPOINT:
-        return EndpointClassifier(hunt.target_name)
-    raise Refusal("This hunt has only imported predictions, so there is no model to ask.")
+        return HuggingFaceClassifier(name)
+    return EndpointClassifier(name)
 
 
 def judge(hunt_id: int, case: dict[str, Any], progress: Progress) -> list[Any]:

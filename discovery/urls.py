@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from discovery.views import review, setup, team, workers
+from discovery.views import fix, review, setup, team, workers
 
 one_hunt = [
     path("", setup.overview, name="hunt"),
@@ -11,7 +11,7 @@ one_hunt = [
     path("findings/<int:step_id>/", review.decide, name="hunt-decide"),
     path("download/<str:what>", review.download_findings, name="hunt-download"),
     path("scores/", review.upload_scores, name="hunt-scores"),
-    path("fix/", review.fix, name="hunt-fix"),
+    path("fix/", fix.fix, name="hunt-fix"),
     path("workers/", workers.workers, name="hunt-workers"),
 ]
 

@@ -2,10 +2,10 @@
 
 from django.db import transaction
 
-from crowd import ledger, visits
+from crowd import visits
 from crowd.models import Stage
-from discovery import claims, hunters, known
-from discovery.models import Action, Hunt, Hunter, Step, Vote
+from discovery import claims, hunters, known, pay
+from discovery.models import Hunt, Hunter, Step, Vote
 from jobs.errors import Conflict, Refusal
 
 
@@ -47,7 +47,7 @@ def cast(vote: Vote, label: str | None) -> None:
         if row.filter(label=label).exists():
             return
         raise Conflict("This one is no longer open. Reload the page to go on.")
-    ledger.settle(hunter.worker, f"vote:{vote.pk}", earned=hunter.hunt.judge_pay)
+    pay.settle(hunter)
     if vote.step_id:
         claims.tally(Step.objects.get(pk=vote.step_id))
     if vote.candidate_id or not label:
@@ -57,5 +57,4 @@ def cast(vote: Vote, label: str | None) -> None:
 @transaction.atomic
 def finish_visit(hunter: Hunter, answers: dict[str, object]) -> None:
     if visits.advance(hunter.worker, Stage.WORKLOAD, answers):
-        for step in hunter.steps.filter(action=Action.IDENTIFY, status=""):
-            claims.pay(step)
+        pay.settle_where_possible([hunter])

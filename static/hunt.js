@@ -51,10 +51,12 @@ document.addEventListener("keydown", (event) => {
     const claim = [current, document.getElementById(lastDecided)].find((one) => one?.querySelector("[data-key=u]"));
     claim?.focus();
     claim?.querySelector("[data-key=u]").click();
-  } else if ((key === "c" || key === "d") && current && !event.repeat) {
+  } else if (["c", "a", "d"].includes(key) && current && !event.repeat) {
+    const button = current.querySelector(`[data-key=${key}]`);
+    if (!button) return;
     lastDecided = current.id;
     all[place + 1]?.focus();
-    current.querySelector(`[data-key=${key}]`)?.click();
+    button.click();
   }
 });
 

@@ -12,11 +12,11 @@ from rest_framework.response import Response
 from corpus.api import PAGING, paged, validated
 from corpus.models import Member, Role
 from discovery import claims, hunts, suite
+from discovery.access import hunt_view
 from discovery.api.hunts import TAGS
-from discovery.findings import Claim, with_status
+from discovery.findings import LISTS, Claim, listed
 from discovery.models import Hunt, Status, Step
-from discovery.views.pages import hunt_view
-from discovery.views.review import LISTS, score_edits_from
+from inference.outside.imported import PredictionsFile
 
 
 class ClaimsQuerySerializer(serializers.Serializer):
@@ -26,6 +26,7 @@ class ClaimsQuerySerializer(serializers.Serializer):
 class DecisionSerializer(serializers.Serializer):
     status = serializers.ChoiceField([status.value for status in claims.DECIDABLE])
     label = serializers.CharField(default="", help_text="The true label.")  # type: ignore[assignment]
+    already_wrong = serializers.BooleanField(default=False, help_text="Pay an edit only as a spotted error.")
 
 
 class ScoresSerializer(serializers.Serializer):
@@ -54,10 +55,10 @@ def _claim(hunt: Hunt, step: Step) -> dict[str, Any]:
 @api_view(["GET"])
 @hunt_view(Role.OWNER)
 def list_claims(request: Request, member: Member, hunt: Hunt) -> Response:
-    """Claims with one status. The `unscored` ones wait for your model's score."""
+    """Claims with one status. The `unscored` ones wait for your model's score, and `unpaid` for you."""
     query = ClaimsQuerySerializer(data=request.query_params)
     query.is_valid(raise_exception=True)
-    return paged(request, with_status(hunt, query.validated_data["status"]), lambda step: _claim(hunt, step))
+    return paged(request, listed(hunt, query.validated_data["status"]), lambda step: _claim(hunt, step))
 
 
 @extend_schema(request=DecisionSerializer, responses={200: dict}, tags=TAGS)
@@ -83,7 +84,8 @@ def findings(request: Request, member: Member, hunt: Hunt) -> Response:
 @hunt_view(Role.OWNER)
 def scores(request: Request, member: Member, hunt: Hunt) -> Response:
     """Give your model's verdicts on the edits that wait for one. Returns how many got each status."""
-    return Response(score_edits_from(hunt, validated(ScoresSerializer, request)["file"]))
+    predictions = PredictionsFile.uploaded(validated(ScoresSerializer, request)["file"])
+    return Response(claims.score_edits(hunt, predictions))
 
 
 @extend_schema(methods=["GET"], responses={200: dict}, tags=TAGS)

@@ -13,10 +13,9 @@ from corpus.api import PAGING, finite, paged, validated
 from corpus.forms import EncoderField
 from corpus.models import Member, Role
 from discovery import hunts, results
+from discovery.access import hunt_view
 from discovery.core.strategies import STRATEGIES
-from discovery.forms import STUDY_FIELDS
 from discovery.models import Hunt, Target, Variant
-from discovery.views.pages import hunt_view
 from jobs.errors import Conflict
 
 TAGS = ["hunts"]
@@ -86,7 +85,7 @@ def _summary(hunt: Hunt) -> dict[str, Any]:
 def _detail(hunt: Hunt, status: int = 200) -> Response:
     hunt = Hunt.objects.get(pk=hunt.pk)
     terms = {
-        name: getattr(hunt.study if name in STUDY_FIELDS else hunt, name)
+        name: getattr(hunt.study if name in hunts.STUDY_TERMS else hunt, name)
         for name in TermsSerializer().get_fields()
     }
     facts = {
@@ -99,11 +98,6 @@ def _detail(hunt: Hunt, status: int = 200) -> Response:
         "variants": results.by_variant(hunt),
     }
     return Response(_summary(hunt) | facts, status)
-
-
-def _split(given: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
-    of_study = {name: given.pop(name) for name in STUDY_FIELDS if name in given}
-    return given, of_study
 
 
 @extend_schema(
@@ -134,7 +128,7 @@ def one_hunt(request: Request, member: Member, hunt: Hunt) -> Response:
     if request.method == "PATCH":
         if hunt.state == Hunt.State.FINISHED:
             raise Conflict("This hunt has finished.")
-        hunts.set_terms(hunt, *_split(validated(LimitsSerializer, request)))
+        hunts.set_terms(hunt, *hunts.split_terms(validated(LimitsSerializer, request)))
     return _detail(hunt)
 
 
@@ -155,7 +149,7 @@ def aim(request: Request, member: Member, hunt: Hunt) -> Response:
 @hunt_view(Role.OWNER)
 def start(request: Request, member: Member, hunt: Hunt) -> Response:
     """Start a draft. Terms that are left out keep their defaults."""
-    hunts.start(hunt, *_split(validated(TermsSerializer, request)))
+    hunts.start(hunt, *hunts.split_terms(validated(TermsSerializer, request)))
     return _detail(hunt)
 
 

@@ -12,11 +12,10 @@ from rest_framework.response import Response
 from corpus.api import validated
 from corpus.models import Member, Role
 from discovery import editing, hunters, steps, voting
+from discovery.access import hunt_view
 from discovery.api.hunts import TAGS
-from discovery.cases import original_of, typed_case
+from discovery.cases import original_of, typed_case, voted_case
 from discovery.models import Action, Hunt, Hunter
-from discovery.views.desk import voted_case
-from discovery.views.pages import hunt_view
 from jobs.errors import Conflict
 
 TRY = "try"
@@ -63,10 +62,8 @@ def next_step(request: Request, member: Member, hunt: Hunt) -> Response:
 @hunt_view(Role.ANNOTATOR)
 def answer_step(request: Request, member: Member, hunt: Hunt, step_id: int) -> Response:
     """Identify an error, send a version that fools the model, or reject the step."""
-    step, given = (
-        get_object_or_404(_hunter(member, hunt).steps, pk=step_id),
-        validated(StepSerializer, request),
-    )
+    step = get_object_or_404(_hunter(member, hunt).steps, pk=step_id)
+    given = validated(StepSerializer, request)
     cells = {f"cell-{number}": given["row"].get(name, "") for number, name in enumerate(hunt.columns)}
     edit = typed_case(hunt, original_of(hunt, step), given | cells)
     if given["action"] == TRY:

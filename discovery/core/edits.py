@@ -20,10 +20,6 @@ class EditCheck:
     is_new: bool
 
     @property
-    def passed(self) -> bool:
-        return self.follows_rule and self.is_changed and self.is_new
-
-    @property
     def problems(self) -> list[str]:
         """A sentence for the worker about each failed check."""
         messages = [

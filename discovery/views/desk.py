@@ -11,7 +11,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from corpus.models import Task
 from corpus.scheme import fold
 from discovery import editing, markup, steps, voting
-from discovery.cases import case_of, claimed_case, item_of, original_of, typed_case
+from discovery.cases import item_of, original_of, typed_case, voted_case
 from discovery.models import Action, Hunter, Step, Vote
 from inference.outside import Case
 from jobs.errors import Conflict, Refusal
@@ -42,11 +42,6 @@ def step_context(step: Step) -> dict[str, Any]:
     }
 
 
-def voted_case(vote: Vote) -> Case:
-    hunt = vote.hunter.hunt
-    return claimed_case(hunt, vote.step) if vote.step else case_of(hunt, vote.candidate)  # type: ignore[arg-type]
-
-
 def vote_context(vote: Vote) -> dict[str, Any]:
     case = voted_case(vote)
     noun = "row" if case.row else "marked word" if case.span else "text"
@@ -65,12 +60,12 @@ def take_post(request: HttpRequest, hunter: Hunter) -> HttpResponse:
 
 
 def onwards(request: HttpRequest) -> HttpResponse:
-    return HttpResponseClientRedirect(request.path) if _is_htmx(request) else redirect(request.path)
+    return HttpResponseClientRedirect(request.path) if is_htmx(request) else redirect(request.path)
 
 
 def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     """With scripts the page stays as it is, and shows this beside the buttons. Without, the draft returns."""
-    if _is_htmx(request):
+    if is_htmx(request):
         status = 409 if isinstance(refusal, Conflict) else 422
         return HttpResponse(str(refusal), content_type="text/plain; charset=utf-8", status=status)
     messages.error(request, str(refusal))
@@ -129,5 +124,5 @@ def _own(rows: QuerySet[Row], given: str) -> Row:
     return row
 
 
-def _is_htmx(request: HttpRequest) -> bool:
+def is_htmx(request: HttpRequest) -> bool:
     return bool(getattr(request, "htmx", False))

@@ -12,12 +12,12 @@ from corpus.access import project_view
 from corpus.models import Member, Role
 from corpus.pages import project_page, refusal_as_message
 from discovery import hunts, markup, results
+from discovery.access import hunt_view
 from discovery.cases import case_of
 from discovery.core.rules import NO_RULE
-from discovery.findings import with_status
 from discovery.forms import AimForm, TargetForm, TermsForm
 from discovery.models import Hunt, Status
-from discovery.views.pages import hunt_page, hunt_view
+from discovery.views.pages import hunt_page
 from jobs.errors import Refusal
 
 SHOWN_CANDIDATES = 8
@@ -70,7 +70,6 @@ def overview(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
         totals=results.totals(hunt),
         variants=compared,
         winner=results.clear_winner(compared),
-        unscored=with_status(hunt, Status.UNSCORED).count(),
         **_rules(hunt),
     )
 
@@ -83,7 +82,7 @@ def _draft(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
             hunts.aim(hunt, aim.cleaned_data["critical"], float(aim.cleaned_data["percent"] / 100))
             return redirect(hunt)
         if terms.is_valid():
-            hunts.start(hunt, *terms.terms())
+            hunts.start(hunt, *hunts.split_terms(terms.cleaned_data))
             return redirect(hunt)
     sample = hunt.candidates.select_related("sentence__document").order_by("sentence__lot")[:SHOWN_CANDIDATES]
     examples = [

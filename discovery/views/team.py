@@ -6,9 +6,10 @@ from django.http import HttpRequest, HttpResponse
 
 from corpus.models import Member, Role
 from discovery import hunters, steps, voting
+from discovery.access import hunt_view
 from discovery.models import Hunt
 from discovery.views import desk
-from discovery.views.pages import hunt_page, hunt_view
+from discovery.views.pages import hunt_page
 from jobs.errors import Refusal
 
 

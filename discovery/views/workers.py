@@ -3,17 +3,19 @@
 from django.contrib import messages
 from django.core.paginator import Paginator
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import get_object_or_404, redirect
 
 from corpus.models import Member, Role
 from corpus.pages import refusal_as_message
 from crowd import ledger
 from crowd.models import Source
 from crowd.overview import overview, take_action
-from discovery import hunters, hunts, known
+from discovery import claims, hunters, hunts, known
+from discovery.access import hunt_view
+from discovery.findings import holding_pay
 from discovery.forms import RunningForm
-from discovery.models import Hunt, Status
-from discovery.views.pages import hunt_page, hunt_view
+from discovery.models import Hunt
+from discovery.views.pages import hunt_page
 
 PAGE_SIZE = 50
 
@@ -25,10 +27,10 @@ def workers(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
     study.refresh_from_db()
     form = RunningForm(hunt, request.POST if "budget" in request.POST else None)
     with refusal_as_message(request):
-        if take_action(request, study):
+        if take_action(request, study) or _refuse_or_accept(request, hunt):
             return redirect(request.path)
         if form.is_valid():
-            hunts.set_terms(hunt, *form.terms())
+            hunts.set_terms(hunt, *hunts.split_terms(form.cleaned_data))
             messages.success(request, "The limits have been saved.")
             return redirect(request.path)
     everyone = hunt.hunters.select_related("worker__user").order_by("pk")
@@ -41,8 +43,18 @@ def workers(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
         form=form,
         page=page,
         rows=[(h, hunters.record_of(h), known.results(h), ledger.for_work(h.worker)) for h in page],
-        undecided=hunt.steps.filter(status__in=[Status.PENDING, Status.UNSCORED], hunter__is_caught=False)
-        .exclude(hunter__worker__source=Source.TEAM)
-        .count(),
+        undecided=holding_pay(hunt),
         **overview(request, study),
     )
+
+
+def _refuse_or_accept(request: HttpRequest, hunt: Hunt) -> bool:
+    number = request.POST.get("refuse") or request.POST.get("accept", "")
+    if not number.isdecimal():
+        return False
+    hunter = get_object_or_404(hunt.hunters.exclude(worker__source=Source.TEAM), pk=number)
+    claims.set_refused(hunter, "refuse" in request.POST)
+    if "refuse" in request.POST:
+        also = " Reject their submission on Prolific too." if hunter.worker.source == Source.PROLIFIC else ""
+        messages.success(request, f"{hunter.worker} gets no more pay, and their votes have lapsed.{also}")
+    return True

@@ -43,7 +43,9 @@ class HuggingFaceClassifier:
             texts = [LONE_SURROGATE.sub("\ufffd", text[skipped:]) for text, skipped in batch]
             tokens = tokenizer(texts, padding=True, truncation=True, max_length=limit, return_tensors="pt")
             with torch.no_grad():
-                chances = model(**tokens.to(model.device)).logits.float().softmax(dim=-1).cpu()
+                logits = model(**tokens.to(model.device)).logits.float().cpu()
+            is_each_alone = model.config.problem_type == "multi_label_classification"
+            chances = logits.sigmoid() if is_each_alone else logits.softmax(dim=-1)
             for row, key in enumerate(batch):
                 for index in readers[key]:
                     span = cases[index].span

@@ -1,10 +1,13 @@
 """A model known only by a file's `prediction` and `confidence` columns."""
 
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from django.core.files.uploadedfile import UploadedFile
+
 from corpus.formats import ReadOptions
-from corpus.survey import open_within_limit
+from corpus.survey import check_size, open_within_limit
 from inference.outside import Case, Verdict
 from jobs.errors import Refusal
 from jobs.progress import Progress
@@ -22,6 +25,15 @@ class PredictionsFile:
         }
         if not self.verdicts:
             raise Refusal(f"{name} has no row with both a prediction and a confidence.")
+
+    @classmethod
+    def uploaded(cls, file: UploadedFile) -> "PredictionsFile":
+        name = file.name or "scores"
+        check_size(name, file.size or 0)
+        with tempfile.NamedTemporaryFile() as copy:
+            copy.writelines(file.chunks())
+            copy.flush()
+            return cls(Path(copy.name), name)
 
     def find(self, case: Case) -> Verdict | None:
         return self.verdicts.get(_key(case.text))

@@ -66,7 +66,7 @@ def write_an_edit(page):
     press(page, "Modify")
     press(other_tab, "Modify")
     other_tab.close()
-    expect(page.locator("#earned")).to_contain_text("and $0.20 if confirmed")
+    expect(page.locator("#earned")).to_contain_text("if confirmed")
 
 
 def sign_in(page, site):
@@ -85,7 +85,7 @@ def test_from_a_workers_visit_to_a_recalibrated_model(page, tmp_path, jsonl):
             site.manage("import", "texts", jsonl(spam.rows()), "--unlabeled", "--encoder", SMALL_ENCODER)
             sign_in(page, site)
             press(page, "Find the candidates")
-            page.get_by_label("Look among").select_option("spam", timeout=PATIENCE * 1000)
+            page.get_by_label("Critical label").select_option("spam", timeout=PATIENCE * 1000)
             press(page, "Update the candidates")
             expect(page.get_by_role("region", name="Rules")).to_contain_text("has “free”")
             page.get_by_text("Budget and pay").click()
@@ -106,10 +106,12 @@ def test_from_a_workers_visit_to_a_recalibrated_model(page, tmp_path, jsonl):
                 judge_and_finish(page)
 
             sign_in(page, site)
-            page.goto(hunt + "findings/?show=confirmed")
+            page.goto(hunt + "findings/?show=unpaid")
             written = page.locator(".claim", has_text="Written by first")
             expect(written).to_contain_text("Votes: ham; ham.")
             expect(written).to_contain_text("<script>")
+            page.keyboard.press("c")
+            expect(page.locator("#count-unpaid")).to_have_text("0")
             page.goto(hunt + "findings/?show=pending")
             page.keyboard.press("d")
             expect(page.locator("#count-dismissed")).to_have_text("1")
@@ -121,8 +123,8 @@ def test_from_a_workers_visit_to_a_recalibrated_model(page, tmp_path, jsonl):
             expect(page.locator("#count-pending")).to_have_text("0")
 
             page.get_by_role("link", name="Fix").click()
-            press(page, "Add findings and recalibrate")
-            expect(page.locator("#report h2")).to_contain_text("no longer", timeout=PATIENCE * 1000)
+            press(page, "Make the correction layer")
+            expect(page.locator("#report h2")).to_contain_text("The layer doubts", timeout=PATIENCE * 1000)
             page.get_by_role("link", name="Workers and pay").click()
             press(page, "Prolific: export")
             expect(page.locator(".payout pre")).to_have_text("first,0.38")

@@ -1,9 +1,10 @@
 """Workers who go through the same functions as the pages."""
 
-from crowd import visits
+from crowd import ledger, visits
 from crowd.models import Source, Stage
 from discovery import hunters, steps, voting
-from discovery.cases import case_of, claimed_case
+from discovery.cases import case_of, voted_case
+from discovery.models import Step
 from inference.outside import Case
 from tests.discovery.spam import TRUTH
 
@@ -32,11 +33,18 @@ def work(hunter, action=None):
 def vote(hunter, label=None):
     """Cast every vote: truthfully, or always for `label`. Texts that people wrote are ham."""
     while ballot := voting.next_vote(hunter):
-        hunt = hunter.hunt
-        case = claimed_case(hunt, ballot.step) if ballot.step else case_of(hunt, ballot.candidate)
-        voting.cast(ballot, TRUTH.get(case.text, "ham") if label is None else label)
+        voting.cast(ballot, TRUTH.get(voted_case(ballot).text, "ham") if label is None else label)
 
 
 def leave(hunter):
     visits.advance(hunter.worker, Stage.WORK)
     voting.finish_visit(hunter, {})
+
+
+def status(step):
+    return Step.objects.get(pk=step.pk).status
+
+
+def pay(hunter):
+    """What is held, and what is earned."""
+    return ledger.for_work(hunter.worker)[:2]

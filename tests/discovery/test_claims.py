@@ -8,7 +8,6 @@ import pytest
 from django.db import connection
 from django.utils import timezone
 
-from crowd import ledger
 from discovery import claims, editing, hunters, hunts, known, results, steps, voting
 from discovery.core.pool import Outcome
 from discovery.core.routing import Record, unsuited
@@ -16,20 +15,12 @@ from discovery.core.rules import NO_RULE
 from discovery.models import Hunter, Step
 from inference.outside import Case
 from jobs.errors import Conflict, Refusal, Unavailable
-from tests.discovery.people import arrive, leave, vote, work, write
+from tests.discovery.people import arrive, leave, pay, status, vote, work, write
 
 EDIT = "Feel free to borrow my ladder"
 
 
-def status(step):
-    return Step.objects.get(pk=step.pk).status
-
-
-def pay(hunter):
-    return ledger.for_work(hunter.worker)[:2]
-
-
-def test_an_edit_is_a_finding_and_is_paid_only_after_two_others_agree(make_hunt):
+def test_an_edit_is_a_finding_only_after_two_others_agree(make_hunt):
     hunt = make_hunt()
     writer = arrive(hunt)
     step = write(writer, EDIT)
@@ -37,7 +28,7 @@ def test_an_edit_is_a_finding_and_is_paid_only_after_two_others_agree(make_hunt)
     vote(arrive(hunt))
     assert (status(step), pay(writer)) == ("pending", (20, 0))
     vote(arrive(hunt))
-    assert (status(step), pay(writer)) == ("confirmed", (0, 20))
+    assert (status(step), pay(writer)) == ("confirmed", (20, 0))
     assert voting.next_vote(arrive(hunt)) is None
 
 
@@ -87,7 +78,7 @@ def test_an_answer_sent_twice_is_stored_and_paid_once(make_hunt):
     steps.answer(second, "reject")
     with pytest.raises(Conflict):
         steps.answer(third, "identify")
-    assert (hunter.steps.count(), pay(hunter)) == (1, (0, 2))
+    assert (hunter.steps.count(), pay(hunter)) == (1, (2, 0))
 
 
 @pytest.mark.django_db(transaction=True)

@@ -60,6 +60,8 @@ def test_findings_mend_the_projects_model_and_touch_neither_export_nor_calibrati
     assert exported(project) == before
 
     hunts.request_fix(hunt)
+    again = hunt.fixes.latest("pk").report["added"]
+    assert again["mended"] <= again["before"] == added["after"]  # no credit for what the first fix did
     assert Model.objects.get(pk=hunt.model_id).has_files
     hunts.delete_hunt(hunt)
     assert not project.support_examples.exists() and not project.models.filter(is_pinned=True).exists()
@@ -92,8 +94,15 @@ def test_a_layer_over_an_outside_model_reaches_held_back_findings(make_hunt, own
         claims.decide(step, "confirmed")
     hunts.request_fix(hunt)
     report = hunt.fixes.get().report
-    assert report["added"] == {"count": 9, "before": 9, "after": 0, "mended": 9}
-    assert report["held"] == {"count": 3, "before": 3, "after": 0, "mended": 3}
+    assert report["added"] == {
+        "count": 9,
+        "before": 9,
+        "after": 0,
+        "mended": 9,
+        "right_before": 0,
+        "right": 9,
+    }
+    assert report["held"] == {"count": 3, "before": 3, "after": 0, "mended": 3, "right_before": 0, "right": 0}
     assert report["others_doubted"] <= 0.1 * report["others_sure"]
     texts = [findings_of(hunt)[0].case.text, "Are you free for brunch on Saturday?", spam.HAM[0]]
     file = jsonl(
@@ -114,7 +123,6 @@ def test_the_cutoff_doubts_one_in_twenty_and_needs_nineteen_examples():
 
 
 def test_the_sample_hunt_is_made_once_and_leaves_the_download_to_a_worker(db, settings, tmp_path):
-
     settings.LEADLINE_HOME = tmp_path
     for _ in range(2):
         Context().run(sample_hunt.create_sample_hunt)  # an empty context, in which jobs are not inline

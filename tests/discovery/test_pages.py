@@ -10,6 +10,7 @@ from django.test import Client
 from django.urls import reverse
 
 from corpus.importing import ImportOptions, import_files
+from corpus.labels import rename_labels
 from corpus.models import Project
 from discovery import claims, hunters, hunts, steps
 from discovery.forms import TermsForm
@@ -238,7 +239,34 @@ def test_the_owner_is_told_of_unpaid_claims_and_shown_a_loss(client, owner, make
     hunt = make_hunt(steps_each=3)
     step = write(arrive(hunt), "The dog got free")
     client.force_login(owner)
-    assert "1 claim by paid workers is undecided" in client.get(page(hunt, "hunt-workers")).text
+    assert "Pay is held for 1 claim" in client.get(page(hunt, "hunt-workers")).text
     claims.decide(step, "dismissed")
-    assert "undecided" not in client.get(page(hunt, "hunt-workers")).text
+    assert "Pay is held" not in client.get(page(hunt, "hunt-workers")).text
     assert ">-0.2</text>" in client.get(page(hunt, "hunt")).text
+
+
+def test_labels_that_are_renamed_to_match_the_model_become_known_items(client, owner, make_project, endpoint):
+    project = make_project([row | {"label": {"spam": "1", "ham": "5"}[row["label"]]} for row in spam.rows()])
+    hunt = hunts.create_hunt(project, "endpoint", "filter", critical="spam")
+    client.force_login(owner)
+    assert "the hunt ignores them" in client.get(page(hunt, "hunt")).text
+    rename_labels(project, {0: ("Spam", ""), 1: ("Ham", "")})
+    draft = client.post(page(hunt, "hunt"), {"critical": "spam", "percent": 90}, follow=True)
+    assert "ignores" not in draft.text and draft.context["hunt"].labels == ["Ham", "Spam"]
+    assert hunt.candidates.filter(known="error").count() == len(spam.BLIND_SPOT)
+
+
+def test_an_owner_checks_a_model_against_the_findings(client, owner, make_hunt, endpoint):
+    hunt = make_hunt()
+    claims.decide(write(arrive(hunt), "The dog got free"), "confirmed")
+    client.force_login(owner)
+
+    def check(**more):
+        return client.post(
+            page(hunt, "hunt-fix"), {"check": "", "target": "endpoint:filter"} | more, follow=True
+        ).text
+
+    assert "Still confident errors: 1 of 1." in check()
+    endpoint.reply = (200, {"predictions": [{"label": "ham", "confidence": 0.8}]})
+    assert "clear this name" in check(name="someone/else")
+    assert "Still confident errors: 0 of 1." in check() and not hunt.fixes.exists()

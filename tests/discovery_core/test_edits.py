@@ -12,7 +12,6 @@ LONG = " ".join(f"word{number}" for number in range(2000))
 
 def test_a_real_rewrite_passes():
     check = check_edit(ORIGINAL, EDIT, FREE, earlier=["Feel free to call me"])
-    assert check.passed
     assert check.problems == []
 
 
@@ -30,30 +29,29 @@ def test_a_real_rewrite_passes():
 def test_each_check_fails_alone(edited, earlier, failed):
     check = check_edit(ORIGINAL, edited, FREE, earlier)
     assert [name for name, passed in vars(check).items() if not passed] == [failed]
-    assert not check.passed
     assert len(check.problems) == 1
 
 
 def test_free_writing_needs_words_and_no_copy():
-    assert check_edit(None, "Anything", None).passed
+    assert not check_edit(None, "Anything", None).problems
     assert not check_edit(None, " ?! ", None).is_changed
     assert not check_edit(None, EDIT + " then", None, [EDIT]).is_new
 
 
 def test_different_small_edits_of_a_long_text_are_not_copies():
     first, second = LONG.replace("word7 ", "not "), LONG.replace("word900 ", "never ")
-    assert check_edit(LONG, second, None, [first]).passed
+    assert not check_edit(LONG, second, None, [first]).problems
     assert not check_edit(LONG, first + "!", None, [first]).is_new
 
 
 def test_the_word_must_stay_in_its_sentence():
     original = WordInSentence("Paris", "We flew to Paris.")
-    assert check_edit(original, WordInSentence("Paris", "Paris, my niece, flew"), None).passed
+    assert not check_edit(original, WordInSentence("Paris", "Paris, my niece, flew"), None).problems
     assert not check_edit(original, WordInSentence("Paris", "A Parisian flew"), None).follows_rule
 
 
 def test_rows_are_compared_by_value():
     row = {"age": 40, "job": "cook"} | {f"column {number}": "x" for number in range(20)}
     assert not check_edit(row, row | {"age": " 40.0"}, None).is_changed
-    assert check_edit(row, row | {"age": -40}, None, [row | {"age": 41}]).passed
+    assert not check_edit(row, row | {"age": -40}, None, [row | {"age": 41}]).problems
     assert not check_edit(row, row | {"age": "41"}, None, [row | {"age": 41}]).is_new

@@ -1,6 +1,5 @@
 import json
 from argparse import ArgumentParser
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -8,9 +7,10 @@ from django.core.management.base import CommandError
 
 from corpus.projects import find_project
 from corpus.scheme import fold
-from discovery.suite import read_suite, require_same_labels
+from discovery.checking import outcomes_of, read_suite, summary
+from discovery.models import Target
+from discovery.targets import classifier_for
 from inference.outside import Classifier, Verdict
-from inference.outside.endpoint import EndpointClassifier
 from inference.outside.imported import PredictionsFile
 from jobs.commands import LeadlineCommand
 from jobs.errors import Refusal
@@ -46,34 +46,21 @@ class Command(LeadlineCommand):
         tests = read_suite(given["suite"])
         answers = _classifier(given)([test.case for test in tests], self.progress)
         verdicts = [Verdict(names.get(fold(label), label), confidence) for label, confidence in answers]
-        require_same_labels(tests, verdicts)
-        outcomes: Counter[str] = Counter()
-        for test, verdict in zip(tests, verdicts, strict=True):
-            outcomes[outcome := test.outcome(verdict)] += 1
-            line = {"id": test.id, "outcome": outcome, "prediction": verdict.label}
-            line |= {"confidence": verdict.confidence, "text": test.case.text}  # type: ignore[dict-item]
-            self.stdout.write(json.dumps(line, ensure_ascii=False))
-        summary = (
-            f"{outcomes['confident error']:,} of {len(tests):,} findings are still confident errors, "
-            f"{outcomes['wrong']:,} are wrong in another way, and {outcomes['right']:,} are right."
-        )
-        if outcomes["confident error"] + given["strict"] * outcomes["wrong"] > given["allow"]:
-            raise CommandError(summary, returncode=FAILED)
-        self.note(summary)
+        outcomes = outcomes_of(tests, verdicts)
+        for test, (label, confidence), outcome in zip(tests, verdicts, outcomes, strict=True):
+            line = {"id": test.id, "outcome": outcome, "prediction": label, "confidence": confidence}
+            self.stdout.write(json.dumps(line | {"text": test.case.text}, ensure_ascii=False))
+        if outcomes.count("confident error") + given["strict"] * outcomes.count("wrong") > given["allow"]:
+            raise CommandError(summary(outcomes), returncode=FAILED)
+        self.note(summary(outcomes))
 
 
 def _classifier(given: dict[str, Any]) -> Classifier:
-    # The imports are late because torch takes seconds to load.
-    if given["huggingface"]:
-        from inference.outside.huggingface import HuggingFaceClassifier
-
-        return HuggingFaceClassifier(given["huggingface"])
-    if given["project"]:
-        project = find_project(given["project"])
-        from inference.answering import require_model
-        from inference.outside.own import OwnClassifier
-
-        return OwnClassifier(require_model(project))
     if given["predictions"]:
         return PredictionsFile(given["predictions"], given["predictions"].name)
-    return EndpointClassifier(given["endpoint"] or "")
+    if given["project"]:
+        from inference.answering import require_model  # brings torch
+
+        return classifier_for(Target.OWN, "", require_model(find_project(given["project"])))
+    target = Target.HUGGINGFACE if given["huggingface"] else Target.ENDPOINT
+    return classifier_for(target, given[target] or "")

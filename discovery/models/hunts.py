@@ -1,15 +1,16 @@
+"""A hunt, the candidates that it offers, and the fixes made from it."""
+
 from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
 
 from django.db import models
-from django.db.models import Q
 from django.urls import reverse
 from django.utils import timezone
 
 from corpus.models import Project, Sentence
 from corpus.scheme import fold
-from crowd.models import Study, Worker
+from crowd.models import Study
 from discovery.core.rules import NO_RULE, Rule
 from discovery.core.strategies import DEFAULT_STRATEGY
 from inference.kinds import labels_new_text
@@ -28,22 +29,6 @@ class Variant(models.TextChoices):
     RULE = "rule", "Edit, with the rule"
     NO_RULE = "no-rule", "Edit, without the rule"
     FREE = "free", "Write freely (Beat the Machine)"
-
-
-class Action(models.TextChoices):
-    IDENTIFY = "identify"
-    MODIFY = "modify"
-    REJECT = "reject"
-
-
-class Status(models.TextChoices):
-    """What became of a step's claim to have found an error. A step that claims nothing has none."""
-
-    UNSCORED = "unscored", "Waiting for the model's score"
-    MISSED = "missed", "The model was not fooled"
-    PENDING = "pending", "To review"
-    CONFIRMED = "confirmed", "Confirmed"
-    DISMISSED = "dismissed", "Dismissed"
 
 
 def default_variants() -> list[str]:
@@ -83,6 +68,7 @@ class Hunt(models.Model):
     columns = models.JSONField(default=dict, help_text="A table's columns, each with its common values.")
     survey = models.JSONField(default=dict, help_text="How many items were read, and their labels.")
     stored_rules = models.JSONField(default=list)
+    last_check = models.JSONField(null=True, blank=True, help_text="How a model did on the findings.")
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
@@ -124,6 +110,10 @@ class Hunt(models.Model):
         steps = self.steps_each * max(self.modify_pay, self.judge_pay)
         return self.study.base_pay + steps + self.votes_each * self.judge_pay
 
+    def is_other(self, voted: str) -> bool:
+        """Whether a vote says that the model is wrong. "Cannot tell", which is blank, does not."""
+        return voted not in ("", self.critical)
+
     def is_sure(self, verdict: Verdict) -> bool:
         """Whether the model gives the critical label above the threshold."""
         return fold(verdict.label) == fold(self.critical) and verdict.confidence > self.threshold
@@ -146,69 +136,6 @@ class Candidate(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["hunt", "number"], name="one_candidate_number")]
-
-
-class Hunter(models.Model):
-    """A worker's or team member's part in a hunt."""
-
-    hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="hunters")
-    worker = models.OneToOneField(Worker, models.CASCADE, related_name="hunter")
-    variant = models.CharField(max_length=10, choices=Variant)
-    is_caught = models.BooleanField(default=False, help_text="Failed the known items, so nothing counts.")
-
-
-class Step(models.Model):
-    """One task handed to one person. With the status `confirmed`, it is a finding."""
-
-    class Kind(models.TextChoices):
-        REAL = "real"
-        KNOWN = "known"
-        PRACTICE = "practice"
-
-    hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="steps")
-    hunter = models.ForeignKey(Hunter, models.CASCADE, related_name="steps")
-    kind = models.CharField(max_length=10, choices=Kind, default=Kind.REAL)
-    candidate = models.ForeignKey(Candidate, models.CASCADE, null=True, blank=True, related_name="steps")
-    taken = models.PositiveIntegerField(
-        null=True, blank=True, help_text="The candidate's number, while the step counts for the strategy."
-    )
-    action = models.CharField(max_length=10, choices=Action, blank=True)
-    edit = models.JSONField(null=True, blank=True, help_text="A Case: the draft, and then what was sent.")
-    last_try = models.JSONField(null=True, blank=True, help_text="The last Case scored, with its verdict.")
-    tries = models.PositiveIntegerField(default=0)
-    confidence = models.FloatField(null=True, blank=True, help_text="The model's, in the critical label.")
-    label = models.CharField(max_length=200, blank=True, help_text="The true label, if it is an error.")
-    status = models.CharField(max_length=10, choices=Status, blank=True)
-    by_owner = models.BooleanField(default=False, help_text="An owner decided, which overrules votes.")
-    held_back = models.BooleanField(null=True, blank=True, help_text="Settled by the first fix to see it.")
-    touched_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["hunt", "taken"], name="one_step_for_a_candidate"),
-            models.UniqueConstraint(fields=["hunter"], condition=Q(action=""), name="one_open_step"),
-        ]
-
-    @property
-    def reference(self) -> str:
-        return f"step:{self.pk}"
-
-
-class Vote(models.Model):
-    """A blind answer about a step's claim or, with a candidate in its place, about a known item."""
-
-    hunter = models.ForeignKey(Hunter, models.CASCADE, related_name="votes")
-    step = models.ForeignKey(Step, models.CASCADE, null=True, blank=True, related_name="votes")
-    candidate = models.ForeignKey(Candidate, models.CASCADE, null=True, blank=True, related_name="votes")
-    is_cast = models.BooleanField(default=False)
-    label = models.CharField(max_length=200, blank=True, help_text="Blank when they cannot tell.")
-    touched_at = models.DateTimeField(default=timezone.now)
-
-    class Meta:
-        constraints = [
-            models.UniqueConstraint(fields=["hunter", "step"], name="one_vote_each"),
-            models.UniqueConstraint(fields=["hunter"], condition=Q(is_cast=False), name="one_open_vote"),
-        ]
 
 
 class Fix(models.Model):

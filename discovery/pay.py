@@ -1,0 +1,88 @@
+"""What a hunt owes a worker, worked out afresh from all that they did. Only confirmed work earns."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from enum import IntEnum
+
+from crowd import ledger
+from crowd.models import Stage
+from discovery.models import Action, Candidate, Hunt, Hunter, Status, Step, Vote
+
+
+class Standing(IntEnum):
+    LAPSED = 0
+    HELD = 1
+    EARNED = 2
+
+
+def settle(hunter: Hunter) -> None:
+    """Bring the ledger in line. Raises `OverBudget` if pay that had lapsed can no longer be covered."""
+    if not hunter.worker.is_paid:
+        return
+    hunter = Hunter.objects.select_related("worker", "hunt__study").get(pk=hunter.pk)
+    dues = {
+        reference: (cents * (standing == Standing.HELD), cents * (standing == Standing.EARNED))
+        for reference, cents, standing in _work_of(hunter)
+    }
+    ledger.settle_all(hunter.worker, dict.fromkeys(dues, (0, 0)) if hunter.is_refused else dues)
+
+
+def settle_where_possible(hunters: Iterable[Hunter]) -> None:
+    """For those whom someone else's answer affects, which must not fail for want of their money."""
+    for hunter in hunters:
+        with suppress(ledger.OverBudget):
+            settle(hunter)
+
+
+def price(hunt: Hunt, step: Step) -> int:
+    """Editing what the model already gets wrong is worth no more than spotting it."""
+    if step.action != Action.MODIFY or step.already_wrong or _is_known_error(step.candidate):
+        return hunt.judge_pay
+    if step.candidate or step.confidence is None:
+        return hunt.modify_pay
+    # Beat the Machine: from half the pay at the threshold to all of it at certainty.
+    beyond = (step.confidence - hunt.threshold) / (1 - hunt.threshold)
+    return round(hunt.modify_pay * (1 + beyond) / 2)
+
+
+def _work_of(hunter: Hunter) -> Iterator[tuple[str, int, Standing]]:
+    hunt, is_done = hunter.hunt, hunter.worker.stage == Stage.DONE
+    if is_done:
+        yield ledger.BASE, hunt.study.base_pay, Standing.EARNED
+    answered = hunter.steps.exclude(action="").exclude(kind=Step.Kind.PRACTICE).select_related("candidate")
+    claims = {step: _of_claim(step, is_done) for step in answered if step.action != Action.REJECT}
+    # Nobody checks a rejection, so it is believed of a worker who has shown that they can find an error.
+    of_rejections = max([*claims.values(), Standing.LAPSED if is_done else Standing.HELD])
+    for step in answered:
+        counts = not hunter.is_caught or step.status == Status.CONFIRMED
+        standing = claims.get(step, of_rejections) if counts else Standing.LAPSED
+        yield f"step:{step.pk}", price(hunt, step), standing
+    for vote in hunter.votes.filter(is_cast=True).select_related("step", "candidate"):
+        standing = Standing.LAPSED if hunter.is_caught else _of_vote(hunt, vote, is_done)
+        yield f"vote:{vote.pk}", hunt.judge_pay, standing
+
+
+def _of_claim(step: Step, is_done: bool) -> Standing:
+    if step.status == Status.CONFIRMED:
+        # Voters may be the writer under other ids, and never see the original, so an edit awaits an owner.
+        return Standing.EARNED if step.by_owner or step.action == Action.IDENTIFY else Standing.HELD
+    if step.status:
+        return Standing.HELD if step.status in (Status.PENDING, Status.UNSCORED) else Standing.LAPSED
+    if _is_known_error(step.candidate):
+        return Standing.EARNED
+    # A false alarm on a known item looks like any other claim until the visit ends.
+    return Standing.LAPSED if is_done else Standing.HELD
+
+
+def _of_vote(hunt: Hunt, vote: Vote, is_done: bool) -> Standing:
+    if vote.step:
+        is_settled, is_error = vote.step.status != Status.PENDING, vote.step.status == Status.CONFIRMED
+    else:
+        is_settled, is_error = is_done, _is_known_error(vote.candidate)
+    if not is_settled:
+        return Standing.HELD
+    return Standing.EARNED if hunt.is_other(vote.label) == is_error else Standing.LAPSED
+
+
+def _is_known_error(candidate: Candidate | None) -> bool:
+    return candidate is not None and candidate.known == Candidate.Known.ERROR
