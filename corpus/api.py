@@ -8,12 +8,14 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig
 from django.db.models import QuerySet
 from drf_spectacular.utils import OpenApiParameter
+from rest_framework.exceptions import ErrorDetail, NotAuthenticated
 from rest_framework.pagination import CursorPagination
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import Serializer, ValidationError
 from rest_framework.views import exception_handler
 
+from corpus.option_names import for_api
 from jobs.errors import Conflict, Refusal, Unavailable
 
 STATUS_OF_REFUSAL = {Conflict: 409, Unavailable: 503}
@@ -33,12 +35,14 @@ def explain_error(error: Exception, context: dict[str, Any]) -> Response | None:
         return Response({error.field: [str(error)]}, 400)
     if isinstance(error, Refusal):
         status = next((code for kind, code in STATUS_OF_REFUSAL.items() if isinstance(error, kind)), 400)
-        return Response({"detail": str(error)}, status)
+        return Response({"detail": for_api(str(error))}, status)
     if isinstance(error, RequestDataTooBig):
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         return Response({"detail": f"The limit is {limit:,} bytes of JSON a request."}, 413)
     if isinstance(error, RecursionError):
         return Response({"detail": "The JSON is nested too deeply."}, 400)
+    if isinstance(error, NotAuthenticated):
+        error.detail = ErrorDetail("Send a token from your Account page as `Authorization: Token KEY`.")
     return exception_handler(error, context)
 
 
@@ -63,6 +67,20 @@ def finite(number: float) -> None:
 
 
 def validated(serializer_class: type[Serializer], request: Request, **context: Any) -> dict[str, Any]:
-    serializer = serializer_class(data=request.data, context=context)
+    return _checked(serializer_class(data=request.data, context=context))
+
+
+def validated_changes(
+    serializer_class: type[Serializer], row: Any, request: Request, **context: Any
+) -> dict[str, Any]:
+    """Only the fields that a PATCH gives."""
+    return _checked(serializer_class(row, data=request.data, partial=True, context=context))
+
+
+def validated_query(serializer_class: type[Serializer], request: Request) -> dict[str, Any]:
+    return _checked(serializer_class(data=request.query_params))
+
+
+def _checked(serializer: Serializer) -> dict[str, Any]:
     serializer.is_valid(raise_exception=True)
     return serializer.validated_data

@@ -11,7 +11,7 @@ import orjson
 from django.db.models import TextField
 from django.db.models.functions import Cast
 
-from corpus.formats import Record, Shape, write, write_bytes
+from corpus.formats import Record, Shape, write_bytes
 from corpus.models import Origin, Project, Task
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
@@ -22,10 +22,6 @@ _SENTENCE_JSON = ("offsets", "labels", "sources")
 _DOCUMENT = ("flagged", "document__key", "document__prediction", "document__confidence")
 _DOCUMENT_JSON = ("document__meta", "document__outside", "document__kept")
 _IMPORTED = Origin.IMPORTED.value
-
-
-def export(project: Project, format: str = "jsonl") -> Iterator[str]:
-    return write(format, shape_of(project, format), (record for record, _ in documents(project)))
 
 
 def export_bytes(project: Project, format: str, records: Iterable[Record] | None = None) -> Iterator[bytes]:

@@ -20,8 +20,6 @@ from corpus.survey import Survey, survey_file
 from jobs.errors import Cancelled, Conflict, Refusal
 from jobs.progress import Progress, silent
 
-__all__ = ["ImportOptions", "Imported", "import_files", "prepare_project"]
-
 # Each batch is one short transaction, so that annotators can save in between.
 BATCH_DOCUMENTS = 10_000
 BATCH_CHARACTERS = 1_000_000

@@ -12,6 +12,7 @@ from django.shortcuts import render
 from django.urls import reverse
 from django.utils.http import content_disposition_header
 
+from corpus.formats.writing import in_chunks
 from corpus.models import Member, Role
 from jobs.errors import Refusal
 
@@ -26,7 +27,6 @@ TABS = [
     ("Export", "export", Role.OWNER),
     ("Settings", "labels", Role.OWNER),
 ]
-CHUNK_CHARACTERS = 64_000
 
 
 def project_page(
@@ -61,14 +61,4 @@ def is_local(link: str) -> bool:
 def download(file_name: str, chunks: Iterable[str]) -> StreamingHttpResponse:
     kind = "text/csv" if file_name.endswith(".csv") else "text/plain"
     headers = {"Content-Disposition": content_disposition_header(True, file_name)}
-    return StreamingHttpResponse(_joined(chunks), content_type=f"{kind}; charset=utf-8", headers=headers)
-
-
-def _joined(chunks: Iterable[str]) -> Iterator[str]:
-    pending = ""
-    for chunk in chunks:
-        pending += chunk
-        if len(pending) >= CHUNK_CHARACTERS:
-            yield pending
-            pending = ""
-    yield pending
+    return StreamingHttpResponse(in_chunks(chunks), content_type=f"{kind}; charset=utf-8", headers=headers)

@@ -1,4 +1,8 @@
-"""Queries that become SQL once. Every save runs several, and composing one costs ten times running it."""
+"""Queries that become SQL once. Every save runs several, and composing them afresh doubles its CPU time.
+
+Django has no public way to do this, so it leans on the query compiler. tests/corpus/test_prepared.py checks
+it against ordinary querysets, and must pass before Django is upgraded.
+"""
 
 from collections.abc import Callable
 from copy import copy

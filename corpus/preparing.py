@@ -1,8 +1,9 @@
 """Fitting a project to the files that it is about to take: its task, its kind of label and their names."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
+from typing import Any
 
 from django.core.exceptions import ValidationError
 from django.db import transaction
@@ -16,6 +17,8 @@ from corpus.survey import Survey, are_spans, usual_background
 from corpus.tags import split_tag
 from jobs.errors import Refusal
 
+_READ_CHOICES = ("format", "text_column", "label_column", "encoding", "tag_names")
+
 
 @dataclass(frozen=True)
 class ImportOptions:
@@ -28,6 +31,12 @@ class ImportOptions:
     unlabeled: bool = False
     document_labels_only: bool = False
     multilabel: bool = False
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "ImportOptions":
+        """From a command's or a request's options, which have the names of the fields here."""
+        read = ReadOptions(**{name: given[name] for name in _READ_CHOICES})
+        return cls(read, **{one.name: given[one.name] for one in fields(cls) if one.name in given})
 
     def reading_for(self, project: Project) -> ReadOptions:
         """What is known of the project helps to read its files."""

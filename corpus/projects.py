@@ -1,5 +1,7 @@
 """Finding, creating and deleting projects."""
 
+from pathlib import Path
+
 from django.contrib.auth.models import User
 from django.db import transaction
 
@@ -29,10 +31,9 @@ def update_project(project: Project, name: str, encoder: str) -> None:
 
 
 def delete_project(project: Project) -> None:
-    folder = project.folder
+    paths = [project.folder, *(Path(upload.file.path) for upload in project.upload_set.all())]
     with transaction.atomic():
         Job.objects.filter(subject=project.subject).delete()
-        for upload in project.upload_set.all():
-            upload.file.delete(save=False)
         project.delete()
-    storage.discard(folder)
+    for path in paths:
+        storage.discard(path)

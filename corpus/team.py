@@ -58,7 +58,8 @@ def set_role(member: Member, role: str, by: User) -> None:
         raise Refusal("You cannot change your own role. Ask another owner to.")
     if member.is_owner and role != Role.OWNER:
         member.project.invitations.all().delete()
-    Member.objects.filter(pk=member.pk).update(role=role)
+    member.role = role
+    member.save(update_fields=["role"])
 
 
 @transaction.atomic

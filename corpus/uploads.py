@@ -1,20 +1,26 @@
-"""Files that arrive over HTTP: kept until a worker has imported them."""
+"""Files that arrive over HTTP: kept until they have been read."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from datetime import timedelta
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 from uuid import uuid4
 
 from django.contrib.auth.models import User
 from django.core.files import File
+from django.db import transaction
 from django.utils import timezone
 
 from corpus import storage
 from corpus.formats import ReadOptions
 from corpus.importing import ImportOptions, import_files
 from corpus.models import Project, Upload
-from corpus.survey import check_size
+from corpus.preparing import prepare_project
+from corpus.projects import add_owner
+from corpus.survey import Survey, check_size
 from jobs.errors import Refusal
 from jobs.models import Job, Lane
 from jobs.progress import Progress
@@ -25,9 +31,24 @@ UNCLAIMED_AGE = timedelta(days=7)
 GONE = "The uploaded file is no longer there. Please upload it again."
 
 
-def receive(user: User, file: File, project: Project | None) -> Upload:
+def _checked_name(file: File) -> str:
     name = Path(file.name or "upload").name[-255:]
     check_size(name, file.size)
+    return name
+
+
+@contextmanager
+def on_disk(file: File) -> Iterator[tuple[Path, str]]:
+    """A path and a name, for a file that is needed only during the request."""
+    name = _checked_name(file)
+    with NamedTemporaryFile() as copy:
+        copy.writelines(file.chunks())
+        copy.flush()
+        yield Path(copy.name), name
+
+
+def receive(user: User, file: File, project: Project | None) -> Upload:
+    name = _checked_name(file)
     for old in Upload.objects.filter(created_at__lt=timezone.now() - UNCLAIMED_AGE):
         discard(old)
     upload = Upload(user=user, project=project, name=name)
@@ -47,6 +68,14 @@ def local_copy(upload: Upload) -> Path:
 def discard(upload: Upload) -> None:
     upload.delete()
     storage.discard(Path(upload.file.path))
+
+
+@transaction.atomic
+def accept(upload: Upload, project: Project, start: Survey, options: ImportOptions) -> Job | None:
+    """Make or fit the project by the start of the file, and leave the rest to a worker."""
+    prepare_project(project, [start], options)
+    add_owner(project, upload.user)
+    return start_import(upload, project, options)
 
 
 def start_import(upload: Upload, project: Project, options: ImportOptions) -> Job | None:

@@ -8,7 +8,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST
 
 from corpus.access import project_view
-from corpus.formats import write
+from corpus.formats import Shape, write_bytes
 from corpus.importing import ImportOptions, import_files
 from corpus.models import Member, Project, Role, Task
 from inference.core.defaults import SMALL_ENCODER
@@ -36,7 +36,7 @@ def gold_file() -> Path:
 def write_gold_file() -> None:
     from leadline.sample_text import sample_records  # half a megabyte of text that is rarely needed
 
-    gold_file().write_text("".join(write("jsonl", Task.WORDS, sample_records())), encoding="utf-8")
+    gold_file().write_bytes(b"".join(write_bytes("jsonl", Shape(Task.WORDS), sample_records())))
 
 
 def create_sample() -> None:

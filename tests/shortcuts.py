@@ -3,13 +3,13 @@ from io import StringIO
 
 from django.core.management import call_command
 
-from corpus.exporting import export
+from corpus.exporting import export_bytes
 from corpus.schemes import scheme_of
 from labeling.answers.saving import submit
 
 
 def exported(project):
-    return [json.loads(line) for line in "".join(export(project)).splitlines()]
+    return [json.loads(line) for line in b"".join(export_bytes(project, "jsonl")).splitlines()]
 
 
 def run(*arguments):

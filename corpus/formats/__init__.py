@@ -3,7 +3,7 @@
 from corpus.formats.opening import READERS, open_file, open_source
 from corpus.formats.reading import Reading
 from corpus.formats.records import ReadOptions, Record, Shape
-from corpus.formats.writing import WRITERS, write, write_bytes
+from corpus.formats.writing import WRITERS, write_bytes
 
 __all__ = [
     "READERS",
@@ -14,6 +14,5 @@ __all__ = [
     "Shape",
     "open_file",
     "open_source",
-    "write",
     "write_bytes",
 ]

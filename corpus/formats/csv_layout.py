@@ -41,7 +41,7 @@ class Layout:
         if not self.has_words and not self.text:
             rest = columns.without(rest, self.label)
             self.text = columns.text_by_name(rest) or columns.text_by_values(grid.file, grid.first_line, rest)
-            if not self.text and len(grid.columns) == 1:
+            if not (self.text or self.label) and len(grid.columns) == 1:
                 self.text = grid.columns[0]
         if options.label_column is None and not self.label and not self.ticks:
             self._guess_label(columns.without(rest, self.text, self.id))

@@ -126,7 +126,7 @@ def restore_own(record: Record, own: Any) -> None:
     """Take back what `corpus.formats.marked.own_field` wrote. Labels made in the other tool come first."""
     if not isinstance(own, dict):
         return
-    if any(record.labels or ()) or record.document_label is not None:
+    if record.has_labels:
         source = values.as_source(own.get("source"))
         record.source = None if record.document_label is None else source
         record.sources = [tag and source for tag in record.labels] if record.labels and source else None

@@ -130,7 +130,6 @@ def _count_kept(record: Record, kept: dict[str, Any], oddities: Oddities) -> Non
             told = f"had {what}, {{total}} in all, which are kept and exported but cannot be edited"
             oddities.add(record.place, told, len(kept[name]))
     if "annotations" in kept:
-        is_open = not any(record.labels or ()) and record.document_label is None
-        outcome = "differ, so they wait for a decision" if is_open else "are kept beside the labels"
+        outcome = "are kept beside the labels" if record.has_labels else "differ, so they wait for a decision"
         told = f"had annotations by named people, {{total}} in all, which {outcome}"
         oddities.add(record.place, told, len(kept["annotations"]))

@@ -45,6 +45,10 @@ class Record:
         return self.label if self.choices is None else self.choices
 
     @property
+    def has_labels(self) -> bool:
+        return any(self.labels or ()) or self.document_label is not None
+
+    @property
     def place(self) -> int | str:
         """How notes refer to it: by its line or, where a file is one document, by its id."""
         return self.line or self.id or ""

@@ -63,19 +63,12 @@ def writer_for(format: str, shape: Shape) -> Writer:
     return WRITERS[format]
 
 
-def write(format: str, shape: Shape | str, records: Iterable[Record]) -> Iterator[str]:
-    """The records as chunks of text, to be saved as UTF-8 with their line ends untouched."""
-    shape = Shape(shape) if isinstance(shape, str) else shape
-    if not (writer := writer_for(format, shape)).is_text:
-        raise Refusal(f"{writer.title} is not text, so it must go to a file.")
-    return writer.write(shape, records)  # type: ignore[return-value]
-
-
 def write_bytes(format: str, shape: Shape, records: Iterable[Record]) -> Iterator[bytes]:
-    return _joined(writer_for(format, shape).write(shape, records))
+    return in_chunks(writer_for(format, shape).write(shape, records))
 
 
-def _joined(chunks: Iterable[str | bytes]) -> Iterator[bytes]:
+def in_chunks(chunks: Iterable[str | bytes]) -> Iterator[bytes]:
+    """As UTF-8, in pieces large enough to be worth sending."""
     pending = bytearray()
     for chunk in chunks:
         pending += chunk.encode() if isinstance(chunk, str) else chunk

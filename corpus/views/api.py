@@ -50,8 +50,7 @@ def one_member(request: Request, member: Member, member_id: int) -> Response:
     if request.method == "DELETE":
         team.remove_member(other, by=member.user)
         return Response(status=204)
-    other.role = validated(RoleSerializer, request)["role"]
-    team.set_role(member.project.members.get(pk=member_id), other.role, by=member.user)
+    team.set_role(other, validated(RoleSerializer, request)["role"], by=member.user)
     return Response(_member(other))
 
 

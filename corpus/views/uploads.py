@@ -4,10 +4,8 @@ import re
 from pathlib import Path
 from typing import Any
 
-from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 
@@ -15,22 +13,12 @@ from corpus import uploads
 from corpus.access import membership, project_view, require_creator, signed_in
 from corpus.formats import ReadOptions
 from corpus.formats.reading import Unsettled
-from corpus.forms import (
-    NO_COLUMN,
-    SEVERAL,
-    SPANS,
-    TASK_OF_KIND,
-    EncoderField,
-    ImportForm,
-    format_name,
-    read_options,
-)
-from corpus.importing import ImportOptions, prepare_project
+from corpus.import_form import SEVERAL, SPANS, TASK_OF_KIND, ImportForm, format_name, read_options
+from corpus.importing import ImportOptions
 from corpus.models import Member, Project, Role, Task, Upload
+from corpus.option_names import for_page
 from corpus.pages import project_page, refusal_as_message
 from corpus.previewing import Preview, preview
-from corpus.projects import add_owner
-from corpus.templatetags.file_notes import for_page
 from jobs.errors import Refusal
 
 
@@ -72,33 +60,33 @@ def preview_upload(request: HttpRequest, upload_id: int) -> HttpResponse:
     except Refusal as refusal:
         problem, columns = str(refusal), refusal.columns if isinstance(refusal, Unsettled) else columns
     importing = "import" in request.POST and found is not None
-    form = ImportForm(
-        request.POST if importing else None, initial=_suggestions(upload, found) | request.POST.dict()
-    )
-    _fit_to_file(form, upload, found, columns)
+    initial = _suggestions(upload, found) | request.POST.dict()
+    form = ImportForm(request.POST if importing else None, initial=initial, label_suffix="")
+    form.fit_to(upload, found, columns)
     if found and form.is_valid():
+        project = upload.project or Project(name=form.cleaned_data["name"])
         try:
-            return redirect(_start(upload, form, found))
+            uploads.accept(upload, project, found.survey, form.options())
+            return redirect(project)
         except Refusal as refusal:
             messages.error(request, for_page(str(refusal)))
-    context = {"upload": upload, "preview": found, "problem": problem, "form": form}
-    format = found and format_name(found.survey.reading)
-    return render(request, "corpus/preview.html", context | {"format": format})
+    context: dict[str, Any] = {"upload": upload, "preview": found, "problem": problem, "form": form}
+    if found:
+        context |= {"format": format_name(found.survey.reading), "is_foreign": _is_in_another_script(found)}
+        context["rows"] = zip(found.rows(), found.first, strict=True)
+    return render(request, "corpus/preview.html", context)
+
+
+def _is_in_another_script(found: Preview) -> bool:
+    """The default models read English, and would learn next to nothing from such text."""
+    letters = [letter for record in found.first for letter in record.text[:300] if letter.isalpha()]
+    return 2 * sum(map(str.isascii, letters)) < len(letters)
 
 
 def _reading_options(request: HttpRequest, upload: Upload) -> ReadOptions:
     kind = request.POST.get("kind", "")
     options = ImportOptions(read_options(request.POST), TASK_OF_KIND.get(kind), multilabel=kind == SEVERAL)
     return options.reading_for(upload.project or Project())
-
-
-@transaction.atomic
-def _start(upload: Upload, form: ImportForm, found: Preview) -> Project:
-    project, options = upload.project or Project(name=form.cleaned_data["name"]), form.options()
-    prepare_project(project, [found.survey], options)
-    add_owner(project, upload.user)
-    uploads.start_import(upload, project, options)
-    return project
 
 
 def _suggestions(upload: Upload, found: Preview | None) -> dict[str, Any]:
@@ -115,29 +103,3 @@ def _suggestions(upload: Upload, found: Preview | None) -> dict[str, Any]:
     elif kind == Task.WORDS:
         kind = SPANS
     return suggested | {"kind": kind}
-
-
-def _fit_to_file(form: ImportForm, upload: Upload, found: Preview | None, columns: list[str]) -> None:
-    """Keep only the fields that this file and project leave open."""
-    has_labels = found is not None and bool(found.labels or found.has_outputs)
-    unwanted = ["labels"] if has_labels else ["use"]
-    if found and Task.OUTPUTS in (found.survey.reading.task, found.survey.reading.options.task):
-        unwanted += ["labels", "background"]
-        form.fields["use"].choices = [("keep", "Keep them"), ("drop", "Write every output afresh")]  # type: ignore[attr-defined]
-        form.fields["use"].label = "The file's outputs"
-    if found and found.survey.word_tags:
-        unwanted.append("kind")
-    if upload.project:
-        unwanted += ["name", "kind", "labels", "background"]
-    else:
-        form.fields["encoder"] = EncoderField(upload.user)
-    for name, offered in (("text_column", columns), ("label_column", [NO_COLUMN, *columns])):
-        taken = found and not form.initial.get(name) and getattr(found.survey.reading, name)
-        choices = [
-            ("", f"Recognised: {taken}" if taken else "Recognise it"),
-            *((column, column) for column in offered),
-        ]
-        form.fields[name] = forms.ChoiceField(required=False, choices=choices)
-        unwanted += [] if columns else [name]
-    for name in unwanted:
-        form.fields.pop(name, None)

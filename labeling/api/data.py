@@ -3,7 +3,8 @@
 import json
 from typing import Any
 
-from django.core.files.base import ContentFile
+from django.contrib.auth.models import User
+from django.core.files.base import ContentFile, File
 from django.http.response import HttpResponseBase
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -14,14 +15,15 @@ from rest_framework.response import Response
 
 from corpus import uploads
 from corpus.access import membership, project_view, require_creator, signed_in
-from corpus.api import validated
-from corpus.formats import READERS, WRITERS, ReadOptions
+from corpus.api import BadField, validated
+from corpus.formats import READERS, WRITERS
 from corpus.forms import EncoderField
-from corpus.importing import ImportOptions, import_files, prepare_project
+from corpus.importing import ImportOptions, import_files
 from corpus.models import NAME_RULE, Member, Project, Role, Task
+from corpus.option_names import for_api
 from corpus.previewing import preview
 from corpus.projects import add_owner
-from jobs.errors import Refusal
+from jobs.errors import Conflict, Refusal, Unavailable
 from labeling.queue.pacing import keep_moving
 from labeling.views.exports import CERTIFICATE, PREDICTIONS, export_response
 
@@ -30,41 +32,39 @@ IMPORTED_AT_ONCE_BYTES = 2_000_000
 
 
 class ImportSerializer(serializers.Serializer):
-    file = serializers.FileField(required=False)
-    documents = serializers.ListField(child=serializers.DictField(), required=False, allow_empty=False)
-    labels = serializers.ListField(child=serializers.CharField(), default=list)
+    file = serializers.FileField(required=False, help_text="In any format that Leadline reads.")
+    documents = serializers.ListField(
+        child=serializers.DictField(), required=False, allow_empty=False, help_text="Rows that have a `text`."
+    )
+    labels = serializers.ListField(child=serializers.CharField(), default=list, help_text="Names to add.")
     format = serializers.ChoiceField(list(READERS), default=None)
     text_column = serializers.CharField(default=None)
-    label_column = serializers.CharField(default=None)
+    label_column = serializers.CharField(default=None, allow_blank=True, help_text="Empty reads no labels.")
     encoding = serializers.CharField(default=None)
-    tag_names = serializers.ListField(child=serializers.CharField(), default=list)
-    multilabel = serializers.BooleanField(default=False)
-    task = serializers.ChoiceField(Task.values, default=None)
-    background = serializers.CharField(default=None)
-    encoder = serializers.CharField(default=None)
-    unlabeled = serializers.BooleanField(default=False)
-    document_labels_only = serializers.BooleanField(default=False)
+    tag_names = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="For labels that are numbers, from 0 on."
+    )
+    multilabel = serializers.BooleanField(default=False, help_text="A document can carry several labels.")
+    task = serializers.ChoiceField(
+        Task.values, default=None, help_text="With no labels, the default is words."
+    )
+    background = serializers.CharField(default=None, help_text="The label that means “nothing here”.")
+    encoder = serializers.CharField(default=None, help_text="A Hugging Face model's name.")
+    unlabeled = serializers.BooleanField(default=False, help_text="Keep label names, and drop the labels.")
+    document_labels_only = serializers.BooleanField(
+        default=False, help_text="Keep only whether each sentence has a word that is not background."
+    )
 
     def validate_encoder(self, name: str | None) -> str | None:
         return EncoderField(self.context["user"]).clean(name) or None
 
     def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        # A misspelt option would otherwise import the wrong thing, and say nothing.
+        if unknown := self.initial_data.keys() - self.fields.keys():
+            raise serializers.ValidationError(dict.fromkeys(unknown, "There is no such option."))
         if ("file" in given) == ("documents" in given):
             raise serializers.ValidationError({"file": ["Give either a file or a list of documents."]})
-        field = "file" if "file" in given else "documents"
-        file = given.pop(field)
-        if field == "documents":
-            file = ContentFile(
-                "".join(json.dumps(row) + "\n" for row in file).encode(), name="documents.jsonl"
-            )
-        read = ReadOptions(
-            *(given.pop(name) for name in ("format", "text_column", "label_column", "encoding", "tag_names"))
-        )
-        return {
-            "field": field,
-            "file": file,
-            "options": ImportOptions(read, **given),
-        }
+        return given
 
 
 class ImportedSerializer(serializers.Serializer):
@@ -89,23 +89,36 @@ def import_documents(request: Request, name: str) -> Response:
         require_creator(user)
     project = Project(name=name) if is_new else membership(user, name, Role.OWNER).project
     given = validated(ImportSerializer, request, user=user)
-    options, upload = given["options"], uploads.receive(user, given["file"], None)
-    is_small = given["file"].size <= IMPORTED_AT_ONCE_BYTES
+    options, file = ImportOptions.of(given), given.get("file") or _as_file(given["documents"])
+    import_file = _import_at_once if file.size <= IMPORTED_AT_ONCE_BYTES else _import_by_job
     try:
-        if is_small:
-            imported = import_files(project, [(uploads.local_copy(upload), upload.name)], options)
-        else:
-            prepare_project(project, [preview(upload, options.reading_for(project)).survey], options)
+        return import_file(project, user, file, options)
+    except (Conflict, Unavailable):
+        raise
     except Refusal as refusal:
-        uploads.discard(upload)
-        raise serializers.ValidationError({given["field"]: [str(refusal)]}) from None
+        raise BadField("file" if "file" in given else "documents", for_api(str(refusal))) from None
+
+
+def _as_file(documents: list[dict[str, Any]]) -> File:
+    return ContentFile("".join(json.dumps(row) + "\n" for row in documents).encode(), name="documents.jsonl")
+
+
+def _import_at_once(project: Project, user: User, file: File, options: ImportOptions) -> Response:
+    with uploads.on_disk(file) as named_path:
+        imported = import_files(project, [named_path], options)
     add_owner(project, user)
-    if not is_small:
-        job = uploads.start_import(upload, project, options)
-        return Response({"job": job and job.pk}, 202)
-    uploads.discard(upload)
     keep_moving(project)
-    return Response({"documents": imported.documents, "notes": imported.notes}, 201)
+    return Response({"documents": imported.documents, "notes": list(map(for_api, imported.notes))}, 201)
+
+
+def _import_by_job(project: Project, user: User, file: File, options: ImportOptions) -> Response:
+    upload = uploads.receive(user, file, None)
+    try:
+        job = uploads.accept(upload, project, preview(upload, options.reading_for(project)).survey, options)
+    except Refusal:
+        uploads.discard(upload)
+        raise
+    return Response({"job": job and job.pk}, 202)
 
 
 @extend_schema(

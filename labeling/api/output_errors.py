@@ -1,7 +1,5 @@
 """An outputs project's confident errors and doubtful inputs."""
 
-import math
-
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -9,6 +7,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from corpus.access import project_view
+from corpus.api import finite, validated_query
 from corpus.models import Member, Role
 from labeling.output_errors import CONFIDENT, DOUBTFUL, GROUPINGS, ErrorAnalysis
 
@@ -16,19 +15,15 @@ MOST_LISTED = 200
 MOST_GROUPS = 50
 
 
-class ShareField(serializers.FloatField):
-    def __init__(self, default: float, help_text: str) -> None:
-        super().__init__(min_value=0, max_value=1, default=default, help_text=help_text)
-
-    def to_internal_value(self, data: float | str) -> float:
-        if math.isnan(share := super().to_internal_value(data)):
-            self.fail("invalid")
-        return share
+def _share(default: float, help_text: str) -> serializers.FloatField:
+    return serializers.FloatField(
+        min_value=0, max_value=1, validators=[finite], default=default, help_text=help_text
+    )
 
 
 class OutputErrorsQuerySerializer(serializers.Serializer):
-    confident = ShareField(CONFIDENT, "Wrong outputs are listed from this probability up.")
-    doubtful = ShareField(DOUBTFUL, "Inputs are doubtful below this probability.")
+    confident = _share(CONFIDENT, "Wrong outputs are listed from this probability up.")
+    doubtful = _share(DOUBTFUL, "Inputs are doubtful below this probability.")
     by = serializers.ChoiceField(
         GROUPINGS, default=GROUPINGS[0], help_text="How doubtful inputs are grouped."
     )
@@ -67,14 +62,13 @@ class OutputErrorsSerializer(serializers.Serializer):
     doubtful = DoubtfulGroupSerializer(many=True, help_text=f"The {MOST_GROUPS} largest groups.")
 
 
-@extend_schema(parameters=[OutputErrorsQuerySerializer], responses=OutputErrorsSerializer)
+@extend_schema(parameters=[OutputErrorsQuerySerializer], responses=OutputErrorsSerializer, tags=["model"])
 @api_view(["GET"])
 @project_view(Role.OWNER)
 def output_errors(request: Request, member: Member) -> Response:
     """Outputs that the model was sure of and got wrong, and the inputs that it doubts, grouped by kind."""
-    query = OutputErrorsQuerySerializer(data=request.query_params)
-    query.is_valid(raise_exception=True)
-    given, analysis = query.validated_data, ErrorAnalysis(member.project, member.user)
+    given = validated_query(OutputErrorsQuerySerializer, request)
+    analysis = ErrorAnalysis(member.project, member.user)
     page = slice(given["offset"], given["offset"] + given["limit"])
     wrong = analysis.confident_wrong(given["confident"])
     groups = analysis.doubtful_groups(given["doubtful"], given["by"])

@@ -1,7 +1,5 @@
 """The routes for projects themselves, their files, their promise and their certificate."""
 
-from typing import Any
-
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -9,9 +7,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from corpus.access import project_view, signed_in, visible_projects
-from corpus.api import PAGING, finite, paged
+from corpus.api import PAGING, finite, paged, validated_changes
 from corpus.forms import EncoderField
-from corpus.models import Member, Project, Role
+from corpus.models import Member, Project, Role, SourceFile
+from corpus.option_names import for_api
 from corpus.projects import delete_project, update_project
 from corpus.schemes import scheme_of
 from labeling.audits.certifying import current_certificate, request_certificate
@@ -31,6 +30,17 @@ class ProjectSerializer(serializers.ModelSerializer):
     def validate_encoder(self, name: str) -> str:
         member = self.context["member"]
         return EncoderField(member.user, keep=member.project.encoder).clean(name)
+
+
+class FileSerializer(serializers.ModelSerializer):
+    notes = serializers.SerializerMethodField()
+
+    class Meta:
+        model = SourceFile
+        fields = ["name", "stored", "is_complete", "notes"]
+
+    def get_notes(self, file: SourceFile) -> list[str]:
+        return list(map(for_api, file.notes))
 
 
 class PromiseSerializer(serializers.Serializer):
@@ -53,14 +63,6 @@ class PromiseSerializer(serializers.Serializer):
         return sorted(set(numbers))
 
 
-def _changes(
-    serializer: type[serializers.Serializer], row: Any, request: Request, **context: Any
-) -> dict[str, Any]:
-    given = serializer(row, data=request.data, partial=True, context=context)
-    given.is_valid(raise_exception=True)
-    return given.validated_data
-
-
 @extend_schema(parameters=PAGING, responses={200: dict}, tags=TAGS, operation_id="projects_list")
 @api_view(["GET"])
 def projects(request: Request) -> Response:
@@ -80,7 +82,9 @@ def settings(request: Request, member: Member) -> Response:
         return Response(status=204)
     if request.method == "PATCH":
         terms = {"name": project.name, "encoder": project.encoder}
-        update_project(project, **terms | _changes(ProjectSerializer, project, request, member=member))
+        update_project(
+            project, **terms | validated_changes(ProjectSerializer, project, request, member=member)
+        )
     return Response(ProjectSerializer(project).data)
 
 
@@ -89,10 +93,7 @@ def settings(request: Request, member: Member) -> Response:
 @project_view(Role.OWNER)
 def files(request: Request, member: Member) -> Response:
     """The files that were imported, with the notes on how each was read."""
-    fields = ("name", "stored", "is_complete", "notes")
-    return paged(
-        request, member.project.files.all(), lambda file: {name: getattr(file, name) for name in fields}
-    )
+    return paged(request, member.project.files.all(), lambda file: FileSerializer(file).data)
 
 
 @extend_schema(request=PromiseSerializer, responses=PromiseSerializer, tags=TAGS)
@@ -102,7 +103,7 @@ def promise(request: Request, member: Member) -> Response:
     """The quality that the finished dataset must have. Changing it withdraws any audit."""
     project = member.project
     if request.method == "PATCH":
-        set_promise(project, **_changes(PromiseSerializer, None, request, project=project))
+        set_promise(project, **validated_changes(PromiseSerializer, None, request, project=project))
     return Response(PromiseSerializer(Promise.of(project)).data)
 
 

@@ -1,11 +1,9 @@
 """The Annotate screen as a person uses it."""
 
-import json
-
 from django.urls import reverse
 from playwright.sync_api import expect
 
-from corpus.exporting import export
+from tests.shortcuts import exported
 
 
 class Screen:
@@ -52,7 +50,7 @@ class Screen:
         """The project's export, once the page has nothing left to send."""
         expect(self.page.locator("#save-state")).to_have_text("All saved")
         self.project.refresh_from_db()
-        return [json.loads(line) for line in export(self.project)]
+        return exported(self.project)
 
     def save(self):
         """Save, and give the first document's line of the export."""

@@ -50,6 +50,17 @@ def test_the_owner_defines_the_labels_of_a_raw_file(upload, admin_client, kind, 
     assert (project.spans, project.documents.count()) == (spans, 2)
 
 
+def test_labels_that_a_file_does_not_use_can_be_added_to_its_own(upload, admin_client):
+    url = upload("mail.csv", "text,label\nWin now,spam\n").request["PATH_INFO"]
+    admin_client.post(url, {"name": "Mail", "kind": "documents", "labels": "ham", "import": ""})
+    assert [label.name for label in Project.objects.get().labels.all()] == ["spam", "ham"]
+
+
+def test_text_in_another_script_asks_for_an_encoder(upload):
+    assert "does not look English" in upload("a.txt", "今天天气很好。\n").text
+    assert "does not look English" not in upload("a.txt", "A café in Zürich\n").text
+
+
 def test_an_upload_over_the_limit_is_refused_with_the_limit(upload, settings):
     settings.MAX_FILE_BYTES = 10
     assert "the limit is 10 bytes" in upload("big.txt", "a" * 11).text
@@ -63,7 +74,7 @@ def test_an_ambiguous_file_offers_its_columns(upload):
 
 
 def test_a_bad_file_names_its_line(upload):
-    assert "line 2" in upload("bad.jsonl", '{"text": "fine"}\n{"text": \n').text
+    assert "Line 2" in upload("bad.jsonl", '{"text": "fine"}\n{"text": \n').text
 
 
 def test_only_the_operator_may_name_a_folder_as_the_encoder(make_project, owner, client, tmp_path):

@@ -48,6 +48,7 @@ REFUSED = {
     "two texts": ("a,b,label\nA dog runs home,An animal is moving,yes\n", "--text-column"),
     "two labels": ("text,label,label\nHi,a,b\n", "--label-column"),
     "no text column": ("id,label\n1,a\n", "--text-column"),
+    "only labels": ("sep=,\nlabel\nspam\nham\n", "--text-column"),
     "words or documents": ("apple\tfruit\npear\tfruit\nleek\tplant\n", "--format conll or --format tsv"),
     "uneven columns": ("a\tO\nb\tO\nc\tNN\tO\nd\tO\n", "line 3"),
     "tags not last": ("Ada\tB-PER\tok\nran\tO\tok\n\nGo\tO\tno\n", "--label-column"),

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from corpus.formats import Record, write
+from corpus.formats import Record, Shape, write_bytes
 from corpus.formats.records import SOURCES
 from corpus.words import split_words
 from jobs.errors import Refusal
@@ -39,7 +39,7 @@ def projects(draw):
 
 
 def exported(format, task, *records):
-    return "".join(write(format, task, records))
+    return b"".join(write_bytes(format, Shape(task), records)).decode()
 
 
 @pytest.mark.parametrize("format", ["jsonl", "csv", "huggingface"])
@@ -114,4 +114,4 @@ def test_an_apostrophe_in_someone_elses_csv_is_kept(documents):
 
 def test_an_unknown_format_is_refused_before_anything_is_written():
     with pytest.raises(Refusal, match="jsonl, conll, csv"):
-        write("xlsx", "words", [])
+        write_bytes("xlsx", Shape("words"), [])

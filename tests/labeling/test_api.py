@@ -74,6 +74,14 @@ def test_imported_offsets_past_the_end_get_400_and_create_nothing(api):
     assert not Project.objects.filter(name="new").exists()
 
 
+def test_import_options_are_checked_and_named_as_the_api_names_them(api):
+    rows = [{"body": "Win now", "label": "spam"}]
+    assert list(api("import", {"documents": rows, "unlabelled": True}, "new").json()) == ["unlabelled"]
+    assert "`text_column` 'x'" in api("import", {"documents": rows, "text_column": "x"}, "new").text
+    assert api("import", {"documents": rows, "label_column": ""}, "new", "json").status_code == 201
+    assert api("status", None, "new").json()["sentences"]["imported"] == 0
+
+
 def test_a_bad_label_name_stores_nothing(api):
     assert api("import", {"documents": [{"text": "Ada"}], "labels": ["a\nb"]}, "new").status_code == 400
     assert not Project.objects.filter(name="new").exists()

@@ -2,7 +2,7 @@ from argparse import ArgumentParser
 from pathlib import Path
 from typing import Any
 
-from corpus.formats import READERS, ReadOptions
+from corpus.formats import READERS
 from corpus.forms import label_names
 from corpus.importing import ImportOptions, import_files
 from corpus.models import Project, Task
@@ -13,12 +13,12 @@ class Command(LeadlineCommand):
     help = "Add documents to a project, which is created if it is new."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
-        parser.add_argument("project")
+        parser.add_argument("project", help="the project's name")
         parser.add_argument("files", nargs="+", type=Path, metavar="FILE", help="a file, a zip or a folder")
-        parser.add_argument("--format", choices=list(READERS))
-        parser.add_argument("--task", choices=Task.values)
-        parser.add_argument("--text-column")
-        parser.add_argument("--label-column")
+        parser.add_argument("--format", choices=list(READERS), help="if it is not recognised")
+        parser.add_argument("--task", choices=Task.values, help="what a new project labels")
+        parser.add_argument("--text-column", help="a column's name, or its number from 1")
+        parser.add_argument("--label-column", help='the same, or "" to read no labels')
         parser.add_argument("--background", help="the label that means 'nothing here'")
         parser.add_argument("--encoder", help="a Hugging Face name or a local folder")
         parser.add_argument("--encoding", help="the files' character encoding")
@@ -39,29 +39,9 @@ class Command(LeadlineCommand):
 
     def handle(self, *args: Any, **given: Any) -> None:
         name = given["project"]
-        options = ImportOptions(
-            read=ReadOptions(
-                **{
-                    key: given[key]
-                    for key in ("format", "text_column", "label_column", "encoding", "tag_names")
-                }
-            ),
-            **{
-                key: given[key]
-                for key in (
-                    "task",
-                    "background",
-                    "encoder",
-                    "unlabeled",
-                    "document_labels_only",
-                    "multilabel",
-                )
-            },
-        )
         project = Project.objects.filter(name=name).first() or Project(name=name)
-        imported = import_files(
-            project, [(path, path.name) for path in given["files"]], options, self.progress
-        )
+        files = [(path, path.name) for path in given["files"]]
+        imported = import_files(project, files, ImportOptions.of(given), self.progress)
         for note in imported.notes:
             self.note(note)
         kind = "an outputs" if project.task == Task.OUTPUTS else f"a {project.task}"

@@ -1,3 +1,5 @@
+"""Projects, their people and their labels."""
+
 from pathlib import Path
 
 from django.conf import settings
@@ -25,14 +27,6 @@ class Role(models.TextChoices):
     OWNER = "owner"
     REVIEWER = "reviewer"
     ANNOTATOR = "annotator"
-
-
-class Origin(models.TextChoices):
-    """Where a label came from. Exports call this its source."""
-
-    HUMAN = "human"
-    IMPORTED = "imported"
-    MODEL = "model"
 
 
 class Project(models.Model):
@@ -139,78 +133,3 @@ class Output(models.Model):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_output_text")]
-
-
-class Upload(models.Model):
-    """A file that waits to be imported."""
-
-    user = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE)
-    project = models.ForeignKey(Project, models.CASCADE, null=True)
-    name = models.CharField(max_length=255)
-    file = models.FileField(upload_to="uploads")
-    created_at = models.DateTimeField(default=timezone.now)
-
-
-class SourceFile(models.Model):
-    project = models.ForeignKey(Project, models.CASCADE, related_name="files")
-    name = models.CharField(max_length=255)
-    digest = models.CharField(max_length=64)
-    stored = models.PositiveIntegerField(default=0, help_text="Documents so far.")
-    is_complete = models.BooleanField(default=False)
-    columns = models.JSONField(default=list, blank=True, help_text="Set when the rows are a table, not text.")
-    notes = models.JSONField(default=list, blank=True)
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "digest"], name="one_import_of_a_file")]
-
-    def __str__(self) -> str:
-        return self.name
-
-
-class Document(models.Model):
-    """Its text is its sentences' texts, joined in order with nothing between."""
-
-    project = models.ForeignKey(Project, models.CASCADE, related_name="documents")
-    file = models.ForeignKey(SourceFile, models.CASCADE, related_name="documents")
-    key = models.TextField(help_text="The id that users see.")
-    meta = models.JSONField(default=dict, blank=True)
-    prediction = models.TextField(blank=True, help_text="An outside model's label.")
-    confidence = models.FloatField(null=True, blank=True)
-    outside = models.JSONField(null=True, help_text="The rest of an outside model's output; see Record.")
-    kept = models.JSONField(null=True, help_text="Imported, not editable, and exported again; see Record.")
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["project", "key"], name="one_document_key")]
-
-    def __str__(self) -> str:
-        return self.key
-
-
-class Sentence(models.Model):
-    """What a person labels at one go. In a documents project it is the whole text, with one label."""
-
-    project = models.ForeignKey(Project, models.CASCADE, related_name="sentences")
-    document = models.ForeignKey(Document, models.CASCADE, related_name="sentences")
-    text = models.TextField()
-    offsets = models.JSONField(default=list, help_text="Each word's start and end in this sentence's text.")
-    size = models.PositiveIntegerField(help_text="How many labels it takes.")
-    labels = models.JSONField(default=list, help_text="A code for each word, or empty; see corpus.scheme.")
-    origin = models.CharField(
-        max_length=10, choices=Origin, blank=True, help_text="Blank until it is decided."
-    )
-    sources = models.JSONField(null=True, help_text="Each word's source, when an imported file gave them.")
-    flagged = models.BooleanField(null=True, help_text="Known to have, or lack, a non-background word.")
-    needs_person = models.BooleanField(default=False, help_text="The model may not decide it.")
-    lot = models.FloatField(help_text="A seeded hash in [0, 1), for random choices.")
-    held_out = models.BooleanField(default=False, help_text="In the calibration sample; never trained on.")
-
-    class Meta:
-        indexes = [
-            models.Index(fields=["project", "origin", "held_out", "lot"]),
-            models.Index(fields=["project", "document"]),
-            models.Index(fields=["project"], condition=models.Q(needs_person=True), name="needs_person"),
-        ]
-
-    @property
-    def words(self) -> list[str]:
-        return [self.text[start:end] for start, end in self.offsets]

@@ -1,0 +1,18 @@
+from corpus.models.documents import Document, Origin, Sentence, SourceFile, Upload
+from corpus.models.projects import NAME_RULE, Invitation, Label, Member, Output, Project, Role, Task
+
+__all__ = [
+    "NAME_RULE",
+    "Document",
+    "Invitation",
+    "Label",
+    "Member",
+    "Origin",
+    "Output",
+    "Project",
+    "Role",
+    "Sentence",
+    "SourceFile",
+    "Task",
+    "Upload",
+]

@@ -1,0 +1,22 @@
+"""Messages name the command line's options. On pages and in the API, the same choices are fields."""
+
+import re
+
+_OPTION = re.compile(r"(?<!\S)--([a-z]+(?:-[a-z]+)*)")
+_WORDS_ON_PAGE = {
+    "unlabeled": "label everything afresh",
+    "document-labels-only": "find the words",
+    "multilabel": "any number of labels",
+    "background": "Background label",
+}
+
+
+def for_page(message: str) -> str:
+    def field(option: re.Match[str]) -> str:
+        return f"“{_WORDS_ON_PAGE.get(option[1], option[1].replace('-', ' ').capitalize())}”"
+
+    return _OPTION.sub(field, message)
+
+
+def for_api(message: str) -> str:
+    return _OPTION.sub(lambda option: f"`{option[1].replace('-', '_')}`", message)
