@@ -82,7 +82,8 @@ def _first_full_row(rows: Sequence[Row]) -> int:
         if len(values.filled(cells)) > 1:
             return index
         below = [row for _, row in rows[index + 1 :] if len(row) == width]
-        if len(cells) == width and rows[index + 1][0] == line + 1:
+        heads_names = _NAME.fullmatch("".join(cells).strip()) and _starts_with_names(rows[index + 1 :])
+        if len(cells) == width and rows[index + 1][0] == line + 1 and not heads_names:
             column = next(column for column, cell in enumerate(cells) if cell.strip())
             others = [row[column] for row in below]
             if width == 2 and not (values.are_categories(others) or values.are_numbers(others)):

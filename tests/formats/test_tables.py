@@ -31,6 +31,7 @@ SAVED_AS = {
     "title": "Support tickets\n\n" + CLEAN,
     "padded title": "Support tickets,\nText,\n,\n" + CLEAN,
     "title and no header": joined("{label}\t{text}", "Support tickets\t\n"),
+    "group above unknown names": "Values,\nv1,v2\n" + BODY,
     "wide title": "Support tickets,2024-03-01\nv1,v2\n" + BODY,
     "wide title of names": "Support tickets,March\n\nv1,v2\n" + BODY,
     "wide title and no header": "Support tickets,2024-03-01\n\n" + BODY,
