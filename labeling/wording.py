@@ -30,9 +30,11 @@ def promise_in_words(project: Project, scheme: Scheme, promise: Promise) -> str:
         claim = f"at least {share} of the {things} have the right label"
     else:
         things += ", and of whole spans," if promise.exact_spans and project.spans else ""
+        background = scheme.background.name
+        marked = "given a label" if background == "O" else f"labelled other than {background}"
         claim = (
-            f"at least {share} of {things} labelled other than {scheme.background.name} are right "
-            f"(precision), and at least {share} of those that should be are found (recall)"
+            f"at least {share} of {things} {marked} are right (precision), "
+            f"and at least {share} of the true ones are found (recall)"
         )
     imports = ""
     if project.sentences.filter(origin=Origin.IMPORTED, size__gt=0).exists():

@@ -1,9 +1,10 @@
 // Keys on the adjudication screen. The form works without them.
-const form = document.getElementById("dispute");
-const choices = [...(form?.querySelectorAll(".choice") ?? [])];
-const focusOn = (choice) => (choice?.querySelector(":checked") ?? form?.querySelector(".primary"))?.focus();
+const allChoices = () => [...document.querySelectorAll("#dispute .choice")];
+const focusOn = (choice) =>
+  (choice?.querySelector(":checked") ?? document.querySelector("#dispute .primary"))?.focus();
 
 document.addEventListener("keydown", (event) => {
+  const [form, choices] = [document.getElementById("dispute"), allChoices()];
   if (!form || event.ctrlKey || event.metaKey || event.altKey) return;
   // A held key would settle dispute after dispute unseen.
   if (event.repeat && event.key === "Enter") return event.preventDefault();
@@ -22,4 +23,6 @@ document.addEventListener("keydown", (event) => {
   }
 });
 
-focusOn(choices[0]);
+focusOn(allChoices()[0]);
+// The next dispute arrives in place when the votes have settled the clear ones.
+document.addEventListener("htmx:afterSettle", () => focusOn(allChoices()[0]));

@@ -14,6 +14,8 @@ from labeling.audits import auditing
 from labeling.counts import forget_counts
 from labeling.models import FRONT_OF_QUEUE, IMPORTED_BATCH, Answer, Purpose, Teamwork, Ticket
 
+SETTLING = "Settling the clear disputes"
+
 
 def is_decided(sentence: Sentence) -> bool:
     """By people or by an import. The model's labels are no one's answer."""
@@ -133,7 +135,7 @@ def weigh_votes_soon(project: Project, settle: bool = False) -> None:
             lambda: enqueue(
                 "labeling.teams.combining.weigh_votes",
                 {"project_id": project.pk, "settle": settle},
-                title="Weighing the votes",
+                title=SETTLING if settle else "Weighing the votes",
                 lane=Lane.FILES,
                 subject=project.subject,
                 key=f"votes:{project.pk}:{settle}",

@@ -19,6 +19,7 @@ from labeling.models import IMPORTED_BATCH, MEASURING, Answer, Audit, GoldCheck,
 
 # Each batch is one short transaction, so that annotators can save in between.
 AT_ONCE = 200
+WITHDRAWING = "Withdrawing one person's work"
 
 
 def withdraw_answers(project: Project, answers: QuerySet[Answer], progress: Progress = silent) -> int:
@@ -51,7 +52,7 @@ def start_withdrawal(project: Project, user_id: int) -> None:
     enqueue(
         "labeling.answers.withdrawing.withdraw_person",
         {"project_id": project.pk, "user_id": user_id},
-        title="Withdrawing one person's work",
+        title=WITHDRAWING,
         lane=Lane.FILES,
         subject=project.subject,
         key=f"withdraw:{project.pk}:{user_id}",

@@ -81,7 +81,7 @@ def keep_moving(project: Project) -> None:
 
 
 def plan_again(project: Project) -> None:
-    if runs_inline() or _may_start(project):
+    if _may_start(project):
         enqueue(
             "labeling.rounds.advancing.advance",
             {"project_id": project.pk},
@@ -94,6 +94,8 @@ def plan_again(project: Project) -> None:
 
 def _may_start(project: Project) -> bool:
     """Not during the project's other jobs, such as an import, whose results the plan should see."""
+    if runs_inline():  # nothing is queued, and the job under way may be this very simulation
+        return True
     if Job.objects.filter(subject=project.subject, state__in=Job.ACTIVE).exists():
         return False
     last = Job.objects.filter(key=_key(project)).order_by("-pk").first()

@@ -8,11 +8,15 @@ from corpus.access import project_view
 from corpus.charts import bar_chart, line_chart, share
 from corpus.models import Member, Role
 from corpus.pages import project_page
+from inference.calibration.imported import has_predictions
 from jobs.models import Job
 from labeling.models import Phase, Promise, simulated_answers
 from labeling.queue.pacing import keep_moving
 from labeling.simulation import simulation_key
 from labeling.status import Status
+
+# Finding that there are none reads every document, which in a larger project would slow this page.
+SEARCHED_FOR_PREDICTIONS = 100_000
 
 
 @project_view(Role.ANNOTATOR)
@@ -22,6 +26,8 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
     status = Status(project)
     facts = status.as_json()
     reached = Phase.values.index(status.phase)
+    documents = sum(project.files.values_list("stored", flat=True))
+    is_new = member.is_owner and not facts["answers"] and documents <= SEARCHED_FOR_PREDICTIONS
     return project_page(
         request,
         member,
@@ -36,6 +42,8 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
         steps=[(phase.label, index < reached, index == reached) for index, phase in enumerate(Phase)],
         is_simulated=simulated_answers(project).exists(),
         files_with_notes=project.files.exclude(notes=[]).count(),
+        documents=documents,
+        has_unused_predictions=is_new and project.model_kind != "imported" and has_predictions(project),
         **_charts(status),
     )
 

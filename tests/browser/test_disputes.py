@@ -1,6 +1,9 @@
 from playwright.sync_api import expect
 
+from jobs.models import Job
+from labeling.answers.settling import SETTLING, weigh_votes_soon
 from labeling.queue.leasing import lease
+from labeling.teams.adopting import adopt_imported_answers
 from labeling.teams.terms import set_teamwork
 from tests.shortcuts import answer, exported
 
@@ -23,3 +26,18 @@ def test_disputes_are_settled_with_keys_alone(live_server, page, sign_in, owner,
         page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="No disputes")).to_be_visible()
     assert [row["labels"] for row in exported(project)] == [["B-PER", "I-PER", "O", "B-PER"], ["B-LOC", "O"]]
+
+
+def test_the_page_waits_for_the_votes_to_settle(live_server, page, sign_in, owner, make_project):
+    votes = [{"annotator": "ada", "label": "cat"}, {"annotator": "bob", "label": "dog"}]
+    project = make_project([{"text": "a pet", "kept": {"annotations": votes}}], task="documents")
+    adopt_imported_answers(project)
+    weigh_votes_soon(project, settle=True)
+    sign_in(owner)
+    page.goto(f"{live_server.url}/p/test/review/")
+    expect(page.get_by_text(SETTLING)).to_be_visible()
+    expect(page.locator("#dispute")).to_have_count(0)
+    Job.objects.update(state=Job.State.DONE)
+    expect(page.locator(".choice :checked")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("heading", name="No disputes")).to_be_visible()

@@ -16,7 +16,7 @@ from corpus.scheme import Codes, Scheme
 from corpus.schemes import scheme_of
 from jobs.errors import Refusal
 from jobs.overview import noteworthy
-from labeling.answers.settling import weigh_votes_soon
+from labeling.answers.settling import SETTLING, weigh_votes_soon
 from labeling.models import Teamwork, Ticket
 from labeling.teams import disputes
 from labeling.teams.disputes import Stretch
@@ -38,10 +38,9 @@ def next_dispute(request: HttpRequest, member: Member) -> HttpResponse:
     place = Place(request.GET)
     where = place.cleaned_data if place.is_valid() else {}
     weigh_votes_soon(project)
-    ticket, waiting = (
-        disputes.take_dispute(project, member.user, where.get("after") or 0),
-        disputes.disputes(project),
-    )
+    jobs = [job for job in noteworthy(project.subject) if job["title"] == SETTLING]
+    is_busy, waiting = any(job["active"] for job in jobs), disputes.disputes(project)
+    ticket = None if is_busy else disputes.take_dispute(project, member.user, where.get("after") or 0)
     return project_page(
         request,
         member,
@@ -51,7 +50,8 @@ def next_dispute(request: HttpRequest, member: Member) -> HttpResponse:
         clear=waiting.filter(sureness__gte=disputes.CLEAR).count(),
         teamwork=Teamwork.of(project),
         last=where.get("last"),
-        jobs=noteworthy(project.subject),
+        jobs=jobs,
+        is_busy=is_busy,
         **(_dispute(project, scheme, ticket) if ticket else {}),
     )
 

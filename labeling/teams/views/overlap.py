@@ -17,13 +17,13 @@ SHARES = ("overlap_share", "gold_share")
 
 class OverlapForm(forms.Form):
     overlap = forms.IntegerField(
-        label="People for each",
+        label="People who label the same text",
         min_value=1,
         max_value=MOST_OVERLAP,
         help_text="With 2 or more, each works alone, and a label counts only once it is settled.",
     )
     overlap_share = forms.FloatField(
-        label="Share that gets several people, in %",
+        label="Share of the texts that get several people, in %",
         min_value=0,
         max_value=100,
         help_text="10 is enough to measure agreement. 100 checks every label.",

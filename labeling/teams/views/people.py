@@ -8,14 +8,15 @@ from corpus.access import project_view
 from corpus.models import Member, Role
 from corpus.pages import project_page
 from jobs.overview import noteworthy
-from labeling.answers.withdrawing import people_of, start_withdrawal
+from labeling.answers.withdrawing import WITHDRAWING, people_of, start_withdrawal
 from labeling.teams.reports import agreement_report, people_report
 
 
 @project_view(Role.REVIEWER)
 def people(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
-    context = {"people": people_report(project), "jobs": noteworthy(project.subject)}
+    jobs = [job for job in noteworthy(project.subject) if job["title"] == WITHDRAWING]
+    context = {"people": people_report(project), "jobs": jobs, "is_busy": any(job["active"] for job in jobs)}
     return project_page(request, member, "Review", "teams/people.html", **context)
 
 
@@ -32,7 +33,7 @@ def withdraw(request: HttpRequest, member: Member, user_id: int) -> HttpResponse
     person = get_object_or_404(people_of(project), pk=user_id)
     if request.method == "POST":
         start_withdrawal(project, person.pk)
-        messages.success(request, f"The work of {person} is being withdrawn.")
+        messages.success(request, f"You have withdrawn the work of {person}.")
         return redirect("people", project.name)
     count = project.answers.filter(user=person, withdrawn_at=None).count()
     return project_page(request, member, "Review", "teams/withdraw.html", person=person, count=count)
