@@ -65,6 +65,8 @@ class Status:
         if self.phase != Phase.DONE:
             if self.plan is None:
                 return NO_MODEL
+            if self.phase == Phase.REVIEW and self.counts[Origin.MODEL] and not self._has_open_text():
+                return f"The audit has passed. The certificate comes when people finish the last {unit}s."
             is_current = self.plan.phase == self.phase and self.plan.reason
             return self.plan.reason if is_current else f"Some {unit}s still need a person."
         if audit := self.counts[Origin.MODEL] and accepted_audit(self.project):
@@ -73,6 +75,9 @@ class Status:
                 f"so the model's labels were accepted for {self.counts[Origin.MODEL]:,} {unit}s."
             )
         return f"Every {unit} has labels from a person or an import, so there is nothing to audit."
+
+    def _has_open_text(self) -> bool:
+        return undecided(self.project).filter(needs_person=False).exists()
 
     @property
     def left(self) -> int | None:

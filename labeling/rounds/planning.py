@@ -147,8 +147,10 @@ class Planner:
         return Phase.SUPPORT, SHALLOW
 
     def _waits_for_rechecks(self) -> bool:
-        is_assigned = self.project.tickets.filter(purpose=Purpose.ASSIGNED).exists()
-        return is_assigned or self.project.sentences.filter(needs_person=True, skips=None).exists()
+        """Not for votes or disputes: meanwhile people would label what the audit was to spare them."""
+        is_assigned = self.project.tickets.filter(purpose=Purpose.ASSIGNED, slot=0).exists()
+        rechecks = self.project.sentences.filter(needs_person=True, skips=None).exclude(ticket__slot__gt=0)
+        return is_assigned or rechecks.exists()
 
     def _ranked(self, forecast: Forecast, affordable: bool, leave_out: list[int]) -> list[int]:
         plan, pool = self.plan, forecast.pool

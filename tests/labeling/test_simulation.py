@@ -11,7 +11,10 @@ from labeling.changes import set_promise
 from labeling.queue.pacing import keep_moving
 from labeling.rounds import sampling
 from labeling.simulation import read_gold, simulate
-from tests.shortcuts import exported, run
+from labeling.status import Status
+from labeling.teams.disputes import adjudicate
+from labeling.teams.terms import set_teamwork
+from tests.shortcuts import answer, exported, run
 from tests.texts import tagged_rows, topic_rows
 
 pytestmark = pytest.mark.django_db
@@ -31,6 +34,23 @@ def test_a_words_project_ends_certified_and_true(make_project, jsonl, owner, cli
     client.force_login(owner)
     for page in ("", "promise/", "export/", "certificate/", "browse/"):
         assert client.get(f"/p/test/{page}").status_code == 200
+
+
+def test_an_open_dispute_holds_up_the_certificate_but_not_the_audit(make_project, jsonl, make_member, owner):
+    rows = topic_rows(300)
+    project = make_project(rows, unlabeled=True)
+    set_promise(project, alpha=0.2)
+    disputed = project.sentences.filter(held_out=False).earliest("pk")
+    set_teamwork(project, overlap=2)
+    for label in ("food", "sport"):
+        answer(project, make_member(project, label), disputed, [label])
+    set_teamwork(project, overlap=1)
+    status = simulate(project, read_gold(project, [jsonl(rows)]), silent)
+    assert (status.counts["model"] > 50, status.certificate) == (True, None)
+    assert status.reason.startswith("The audit has passed")
+    with inline():
+        adjudicate(project, owner, disputed.pk, [0])
+    assert Status(project).as_json()["certified"]
 
 
 @pytest.mark.parametrize("strategy", ["depth", "uncertainty", "exact-depth", "random"])
