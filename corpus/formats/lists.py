@@ -36,14 +36,15 @@ class ListsReading(SeriesReading):
         self.format, self.text_column = "text", BY_LINE
         self.columns = [BY_LINE, BY_FILE, FILE_NAME]
         self._layout_notes.append(
-            f"each line is one document; for a document a file, use --text-column {BY_FILE}"
+            f"each line is one document; for a document a file, set --text-column to {BY_FILE!r}"
         )
         self._labels = [
             "_".join(part for part in own if part not in names.SPLITS) for own in _own_parts(self._readings)
         ]
         if self._takes_labels():
             self.task, self.label_column = "documents", FILE_NAME
-            told = f"the labels {listed(sorted(set(self._labels)))} were taken from the files' names"
+            self.declared_tags = sorted(set(self._labels) - {""})
+            told = f"the labels {listed(self.declared_tags)} were taken from the files' names"
             self._layout_notes.append(f"{told}; --label-column says otherwise")
 
     def _takes_labels(self) -> bool:

@@ -41,7 +41,7 @@ class TextsReading(Reading):
     def _recognise(self) -> None:
         self.columns, self.text_column = [BY_FILE, BY_LINE], BY_FILE
         self._layout_notes.append(
-            f"each file is one document; for a document a line, use --text-column {BY_LINE}"
+            f"each file is one document; for a document a line, set --text-column to {BY_LINE!r}"
         )
         folders = {member.name.parent.name for member in self._members}
         is_sorted = 1 < len(folders) < len(self._members) and "" not in folders

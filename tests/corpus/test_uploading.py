@@ -61,6 +61,11 @@ def test_text_in_another_script_asks_for_an_encoder(upload):
     assert "does not look English" not in upload("a.txt", "A café in Zürich\n").text
 
 
+def test_the_preview_says_when_a_file_holds_predictions(upload):
+    assert "a model’s predictions" in upload("a.csv", "text,prediction\nWin now,spam\n").text
+    assert "a model’s predictions" not in upload("a.csv", "text,label\nWin now,spam\n").text
+
+
 def test_an_upload_over_the_limit_is_refused_with_the_limit(upload, settings):
     settings.MAX_FILE_BYTES = 10
     assert "the limit is 10 bytes" in upload("big.txt", "a" * 11).text
