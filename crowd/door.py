@@ -3,6 +3,7 @@
 import time
 from ipaddress import ip_address, ip_network
 
+from django.conf import settings
 from django.db.models import F
 from django.http import HttpRequest
 from django.utils.crypto import salted_hmac
@@ -47,13 +48,14 @@ def is_too_frequent(request: HttpRequest, what: str, limit: int, seconds: int) -
 
 
 def _network(request: HttpRequest) -> str:
-    """Blank for this machine itself, where an owner tries the link as several people."""
+    """Blank on a site that is not shared, where an owner tries the link as several people."""
     try:
         address = ip_address(request.META.get("REMOTE_ADDR", ""))
     except ValueError:
-        return ""
+        address = ip_address("127.0.0.1")
     address = getattr(address, "ipv4_mapped", None) or address
-    if address.is_loopback:
+    # Behind a proxy that hides addresses, everyone is one network, and the limits still hold.
+    if address.is_loopback and not settings.PUBLIC_URL:
         return ""
     # One customer may have a whole IPv6 /48, or be given a neighbouring IPv4 address on reconnecting.
     network = ip_network((address, 48 if address.version == 6 else 24), strict=False)

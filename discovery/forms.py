@@ -75,6 +75,9 @@ class AimForm(forms.Form):
         choices = [(label, f"{label} ({count:,})") for label, count, _ in hunt.survey.get("labels", [])]
         self.fields["critical"].choices = choices  # type: ignore[attr-defined]
 
+    def wanted(self) -> tuple[str, float]:
+        return self.cleaned_data["critical"], float(self.cleaned_data["percent"] / 100)
+
 
 class LimitsForm(forms.Form):
     """The terms that can still change while people work."""

@@ -23,7 +23,7 @@ class EditCheck:
     def problems(self) -> list[str]:
         """A sentence for the worker about each failed check."""
         messages = [
-            (self.follows_rule, "Your version does not follow the rule."),
+            (self.follows_rule, "Your version does not follow the rule. Look at the marks under it."),
             (self.is_changed, "Change more than spacing, capitals or punctuation."),
             (self.is_new, "A nearly identical version has already been sent. Try a different change."),
         ]

@@ -38,9 +38,8 @@ def is_caught(missed: int, seen: int) -> bool:
 
 def safest(pool: Pool, count: int) -> np.ndarray:
     """The candidates that the model and both second opinions doubt least."""
-    rank = pool.confidence.argsort().argsort() - pool.features[:, :2].argsort(axis=0).argsort(axis=0).sum(
-        axis=1
-    )
+    doubt = pool.features[:, :2].argsort(axis=0).argsort(axis=0).sum(axis=1)
+    rank = pool.confidence.argsort().argsort() - doubt
     return highest(rank, count) if count > 0 else np.zeros(0, dtype=np.int64)
 
 

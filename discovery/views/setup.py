@@ -77,12 +77,9 @@ def overview(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
 def _draft(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
     aim = AimForm(hunt, request.POST if "critical" in request.POST else None)
     terms = TermsForm(hunt, request.POST if "budget" in request.POST else None)
-    with refusal_as_message(request):
-        if aim.is_valid():
-            hunts.aim(hunt, aim.cleaned_data["critical"], float(aim.cleaned_data["percent"] / 100))
-            return redirect(hunt)
-        if terms.is_valid():
-            hunts.start(hunt, *hunts.split_terms(terms.cleaned_data))
+    if request.method == "POST" and not aim.errors and not terms.errors:
+        with refusal_as_message(request):
+            _start_or_aim(request, hunt, aim, terms)
             return redirect(hunt)
     sample = hunt.candidates.select_related("sentence__document").order_by("sentence__lot")[:SHOWN_CANDIDATES]
     examples = [
@@ -95,6 +92,20 @@ def _draft(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
     return hunt_page(
         request, member, hunt, "draft.html", aim=aim, terms=terms, examples=examples, **_rules(hunt)
     )
+
+
+def _start_or_aim(request: HttpRequest, hunt: Hunt, aim: AimForm, terms: TermsForm) -> None:
+    """A hunt starts only on candidates that its owner has seen."""
+    wanted = aim.wanted() if aim.is_bound else (hunt.critical, hunt.threshold)
+    given = hunts.split_terms(terms.cleaned_data if terms.is_bound else {})
+    is_starting = terms.is_bound and "update" not in request.POST
+    if is_starting and wanted == (hunt.critical, hunt.threshold):
+        hunts.start(hunt, *given)
+        return
+    hunts.aim(hunt, *wanted)
+    hunts.set_terms(hunt, *given)
+    if is_starting:
+        messages.info(request, "Your change gives other candidates. Look them over, and then start the hunt.")
 
 
 def _rules(hunt: Hunt) -> dict[str, Any]:

@@ -84,3 +84,9 @@ def test_refusing_made_up_ids_undoes_their_votes_and_returns_their_pay(hunt):
 def test_neighbouring_addresses_are_one_network(rf, addresses):
     first, neighbour, stranger = (door.arrival(rf.get("/", REMOTE_ADDR=one)).network for one in addresses)
     assert first == neighbour != stranger
+
+
+def test_a_proxy_that_hides_addresses_does_not_lift_the_limits(rf, settings):
+    assert not door.arrival(rf.get("/")).network
+    settings.PUBLIC_URL = "https://leadline.example.com"
+    assert door.arrival(rf.get("/")).network
