@@ -9,7 +9,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from corpus.api import PAGING, paged, validated
+from corpus.api import PAGING, paged, validated, validated_query
 from corpus.models import Member, Role
 from discovery import claims, hunts, suite
 from discovery.access import hunt_view
@@ -56,9 +56,8 @@ def _claim(hunt: Hunt, step: Step) -> dict[str, Any]:
 @hunt_view(Role.OWNER)
 def list_claims(request: Request, member: Member, hunt: Hunt) -> Response:
     """Claims with one status. The `unscored` ones wait for your model's score, and `unpaid` for you."""
-    query = ClaimsQuerySerializer(data=request.query_params)
-    query.is_valid(raise_exception=True)
-    return paged(request, listed(hunt, query.validated_data["status"]), lambda step: _claim(hunt, step))
+    steps = listed(hunt, validated_query(ClaimsQuerySerializer, request)["status"])
+    return paged(request, steps, lambda step: _claim(hunt, step))
 
 
 @extend_schema(request=DecisionSerializer, responses={200: dict}, tags=TAGS)

@@ -1,13 +1,13 @@
 """A model known only by a file's `prediction` and `confidence` columns."""
 
-import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from django.core.files.uploadedfile import UploadedFile
 
 from corpus.formats import ReadOptions
-from corpus.survey import check_size, open_within_limit
+from corpus.survey import open_within_limit
+from corpus.uploads import on_disk
 from inference.outside import Case, Verdict
 from jobs.errors import Refusal
 from jobs.progress import Progress
@@ -28,12 +28,8 @@ class PredictionsFile:
 
     @classmethod
     def uploaded(cls, file: UploadedFile) -> "PredictionsFile":
-        name = file.name or "scores"
-        check_size(name, file.size or 0)
-        with tempfile.NamedTemporaryFile() as copy:
-            copy.writelines(file.chunks())
-            copy.flush()
-            return cls(Path(copy.name), name)
+        with on_disk(file) as (path, name):
+            return cls(path, name)
 
     def find(self, case: Case) -> Verdict | None:
         return self.verdicts.get(_key(case.text))
