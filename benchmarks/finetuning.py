@@ -70,7 +70,7 @@ def main() -> None:
     given = arguments.parse_args()
     start_installation()
     from corpus.projects import find_project
-    from inference.answering import require_model
+    from inference.models import require_model
     from inference.tuned_encoders import encoders_folder
 
     encoder = ["--encoder", given.encoder] if given.encoder else []

@@ -8,13 +8,12 @@ from typing import Any
 
 from corpus.formats import Record
 from corpus.models import Project
-from inference.calibration.core.bins import EDGES
+from inference.core.bins import EDGES
 from inference.kinds import load_kind
-from inference.models import Model, current_model
+from inference.lines import Line
+from inference.models import Model, require_model
 from jobs.errors import Refusal
 from jobs.progress import Progress
-
-Line = dict[str, Any]
 
 
 @dataclass(frozen=True)
@@ -23,12 +22,6 @@ class Asked:
     interval: bool = False
     abstain_below: float | None = None
     cascade: bool = False
-
-
-def require_model(project: Project) -> Model:
-    if model := current_model(project):
-        return model
-    raise Refusal(f"{project.name} has no model yet. Label some of it, or import labels, and then fit it.")
 
 
 def predict(project: Project, records: Iterable[Record], asked: Asked) -> Iterator[Line]:

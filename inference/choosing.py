@@ -3,8 +3,9 @@
 from django.db import transaction
 
 from corpus.models import Project, Task
-from inference.calibration.imported import has_predictions, release_unpredicted
-from inference.kinds import kind_name, load_kind
+from inference.imported.said import has_predictions
+from inference.kinds import has_choice_of_model, kind_name, load_kind
+from inference.unpredicted import release_unpredicted
 from jobs.errors import Refusal
 from jobs.models import Lane
 from jobs.progress import Progress
@@ -22,7 +23,7 @@ CHOICES = ("memory", "imported", "prompted")
 
 def obstacle(project: Project, kind: str) -> str | None:
     """Why the project cannot use this kind, if it cannot."""
-    if project.task == Task.OUTPUTS or project.multilabel:
+    if not has_choice_of_model(project):
         return f"{project.name} has only one kind of model."
     if kind not in CHOICES:
         return f"The kind of model must be one of {', '.join(CHOICES)}."
@@ -44,8 +45,7 @@ def choose_kind(project: Project, kind: str) -> None:
     if reason := obstacle(project, kind):
         raise Refusal(reason)
     with transaction.atomic():
-        if kind_name(project) == "imported" != kind:
-            release_unpredicted(project)
+        release_unpredicted(project)
         project.model_kind = kind
         project.save(update_fields=["model_kind"])
         project.revise()

@@ -10,11 +10,9 @@ from corpus.models import Origin, Project
 from corpus.schemes import scheme_of
 from inference.core.data import Encoded, Flagged, Labelled, Sentence, Task
 from inference.core.defaults import DEFAULT_ENCODERS
-from inference.reading import Reader, vector_cache
+from inference.reading import Reader
 from inference.tuned_encoders import tuned_encoder
 from jobs.progress import Progress
-
-__all__ = ["Examples", "base_encoder_of", "encoder_of", "gather", "is_trusted", "vector_cache"]
 
 
 @dataclass(frozen=True)

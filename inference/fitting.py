@@ -17,12 +17,10 @@ from inference.publishing import publish, publish_whole_scores
 from inference.reading import Reader, read_project
 from inference.repairing import damaged
 from inference.scores import FRESH_FILE, Scores, scores_of
-from inference.scoring import read_predictor, score, score_together
+from inference.scoring import read_predictor, score_together
 from inference.tuned_encoders import is_same_encoder
 from jobs.errors import Conflict, Refusal
 from jobs.progress import Progress, silent
-
-__all__ = ["can_learn", "complete_scores", "fit", "load_predictor", "refresh", "score"]
 
 # Below this growth of the support, the layer is kept and only the neighbours and calibration are renewed.
 GROWTH_WORTH_TRAINING = 1.02
@@ -52,12 +50,10 @@ def refresh(
     last = current_model(project)
     before = _reusable_predictor(last, examples) if last else None
     if train is None:
-        train = last is None or len(examples.support.encoded.ids) >= GROWTH_WORTH_TRAINING * max(
-            1, last.trained_on
-        )
-    following = (
-        last if quick and before and len(examples.everything.vectors) >= shortlist.FEWEST_ROWS else None
-    )
+        support = len(examples.support.encoded.ids)
+        train = last is None or support >= GROWTH_WORTH_TRAINING * max(1, last.trained_on)
+    is_large = len(examples.everything.vectors) >= shortlist.FEWEST_ROWS
+    following = last if quick and before and is_large else None
     return _make(project, examples, before, train or before is None, progress, following=following)
 
 

@@ -2,17 +2,18 @@
 
 from collections.abc import Iterable, Iterator
 from importlib import import_module
-from typing import Any, Protocol, cast
+from typing import Protocol, cast
 
 from corpus.formats import Record
 from corpus.models import Project, Task
+from inference.lines import Line
 from inference.models import Model
 from jobs.progress import Progress
 
 MODULES = {
     "memory": "inference.memory",
     "multilabel": "inference.multilabel.kind",
-    "imported": "inference.calibration.kind",
+    "imported": "inference.imported.kind",
     "prompted": "inference.prompting.kind",
     "seq2seq": "inference.outputs.kind",
 }
@@ -25,7 +26,7 @@ class Kind(Protocol):
     def refresh(self, project: Project, progress: Progress) -> Model | None:
         """Bring the model up to date between rounds, quickly. None while there is too little to learn."""
 
-    def predict(self, model: Model, records: Iterable[Record], explain: bool) -> Iterator[dict[str, Any]]:
+    def predict(self, model: Model, records: Iterable[Record], explain: bool) -> Iterator[Line]:
         """A line for each record, in order."""
 
 
@@ -33,6 +34,16 @@ def kind_name(project: Project) -> str:
     if project.task == Task.OUTPUTS:
         return "seq2seq"
     return "multilabel" if project.multilabel else project.model_kind or "memory"
+
+
+def gives_one_label(project: Project) -> bool:
+    """Whether each document takes one label, as a prompt and a cascade need."""
+    return project.task == Task.DOCUMENTS and not project.multilabel
+
+
+def has_choice_of_model(project: Project) -> bool:
+    """Projects of outputs, or of several labels, have one kind of model, with a calibrator of its own."""
+    return project.task != Task.OUTPUTS and not project.multilabel
 
 
 def load_kind(name: str) -> Kind:

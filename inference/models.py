@@ -7,6 +7,7 @@ from django.utils import timezone
 from corpus import storage
 from corpus.models import Project
 from inference.core.finetuning_files import BASE_FILE, base_of, is_tuned
+from jobs.errors import Refusal
 
 
 class Model(models.Model):
@@ -80,3 +81,9 @@ class SupportExample(models.Model):
 
 def current_model(project: Project) -> Model | None:
     return project.models.order_by("-version").first()
+
+
+def require_model(project: Project) -> Model:
+    if model := current_model(project):
+        return model
+    raise Refusal(f"{project.name} has no model yet. Label some of it, or import labels, and then fit it.")

@@ -5,19 +5,18 @@ import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO, Any, cast
+from typing import IO, cast
 from zipfile import ZipFile
 
-import numpy as np
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 
 from corpus import storage
 from corpus.formats import Record
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
-from inference.core.data import Sentence
+from inference.core.arrays import UNREADABLE
 from inference.core.finetuning_files import BASE_FILE
-from inference.lines import prediction_lines
+from inference.lines import Entry, Line, prediction_lines, sentences_of
 from inference.models import Model
 from inference.presenting import guesses
 from inference.repairing import damaged
@@ -70,9 +69,7 @@ def is_model_folder(path: str | Path) -> bool:
         return False
 
 
-def predict_folder(
-    folder: Path, records: Iterable[Record], explain: bool = False
-) -> Iterator[dict[str, Any]]:
+def predict_folder(folder: Path, records: Iterable[Record], explain: bool = False) -> Iterator[Line]:
     """The lines that the project printed when the folder was exported. This imports torch."""
     if explain:
         raise Refusal("An exported model holds no labelled text, so it has no examples to explain with.")
@@ -85,8 +82,10 @@ def predict_folder(
     if len(classes) != predictor.task.n_labels:
         raise Refusal(f"The labels in {folder / MANIFEST} do not fit its model. Export it again.")
 
-    def entries_of(sentences: list[Sentence]) -> list[dict[str, Any]]:
-        scores = score(predictor, classes, encode(encoder, task, sentences, np.full(len(sentences), -1)))
+    def entries_of(batch: list[Record]) -> list[Entry]:
+        if not (sentences := sentences_of(batch)):
+            return []
+        scores = score(predictor, classes, encode(encoder, task, sentences))
         return guesses(scores, range(len(scores.code)), cast(Scheme, names))
 
     return prediction_lines(task, records, entries_of)
@@ -111,26 +110,27 @@ def _read_manifest(folder: Path) -> tuple[str, _Names]:
         if manifest["format"] != FORMAT:
             raise ValueError("another version of Leadline wrote it")
         return str(manifest["encoder"] or folder.resolve() / ENCODER_FOLDER), _Names(manifest["labels"])
-    except (OSError, ValueError, KeyError, TypeError, RecursionError) as error:
+    except UNREADABLE as error:
         raise Refusal(f"{folder / MANIFEST} cannot be read ({error}). Export the model again.") from error
 
 
 def _contents(model: Model) -> tuple[str, dict[str, Path]]:
     """The manifest, and each other file by its name in the folder. Scores stay behind."""
     if model.kind != "memory":
-        raise Refusal(f"{model} is a {model.kind} model, which cannot be exported as a folder.")
+        raise Refusal(
+            f"{model} cannot be exported as a folder: only Leadline's own model can, with one label a "
+            "word or document. Give predict the project's name instead."
+        )
     if not model.has_files:
         raise Refusal(f"The files of {model} were removed when newer models arrived.")
-    names = [
-        "model.json",
-        "model.safetensors",
-        *(["recalibration.npz"] if model.summary.get("method") else []),
-    ]
+    names = ["model.json", "model.safetensors"]
+    if model.summary.get("method"):
+        names.append("recalibration.npz")
     files = {name: storage.fetch(model.folder / name) for name in names}
     try:
         json.loads(files["model.json"].read_bytes())
         safe_open(files["model.safetensors"], "numpy")  # checks the length, and reads no weights
-    except (OSError, ValueError, SafetensorError) as error:
+    except UNREADABLE as error:
         raise damaged(model) from error
     encoder = Path(encoder_for(model))
     if is_bundled := encoder.is_absolute():

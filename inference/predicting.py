@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -10,21 +9,21 @@ from corpus.formats import Record
 from corpus.models import Task
 from corpus.schemes import scheme_of
 from corpus.words import split_words
-from inference.core.data import SHOWN_NEIGHBOURS, Sentence, no_progress
+from inference.core.data import SHOWN_NEIGHBOURS, Sentence
 from inference.core.decomposition import deciding_words
-from inference.core.vectors import encode
 from inference.fitting import load_predictor
-from inference.lines import prediction_lines
+from inference.lines import Entry, Line, prediction_lines, sentences_of
 from inference.models import Model
 from inference.neighbours import Neighbours
 from inference.presenting import guesses
+from inference.reading import read_outside
 from inference.scoring import score
 from inference.tuned_encoders import encoder_for
 
 DECIDING_WORDS = 3
 
 
-def predict(model: Model, records: Iterable[Record], explain: bool = False) -> Iterator[dict[str, Any]]:
+def predict(model: Model, records: Iterable[Record], explain: bool = False) -> Iterator[Line]:
     """A line for each record, in order."""
     return prediction_lines(model.project.task, records, partial(_entries, model, explain))
 
@@ -38,12 +37,11 @@ def deciding_indices(model: Model, texts: list[str]) -> list[list[int]]:
     ]
 
 
-def _entries(model: Model, explain: bool, sentences: list[Sentence]) -> list[dict[str, Any]]:
+def _entries(model: Model, explain: bool, batch: list[Record]) -> list[Entry]:
+    if not (sentences := sentences_of(batch)):
+        return []
     project, scheme = model.project, scheme_of(model.project)
-    encoded = encode(
-        encoder_for(model), project.task, sentences, np.full(len(sentences), -1), None, no_progress
-    )
-    scores = score(load_predictor(model), model.codes, encoded)
+    scores = score(load_predictor(model), model.codes, read_outside(model, sentences))
     rows = range(len(scores.code))
     entries = guesses(scores, rows, scheme)
     if explain:

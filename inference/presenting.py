@@ -1,23 +1,21 @@
 """Scores as JSON: a document's predictions."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 
 from corpus.exporting import documents
-from corpus.formats import Record
-from corpus.models import Project, Task
+from corpus.models import Project
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
+from inference.lines import Entry, Line, prediction_line
 from inference.multilabel.presenting import prediction_entry
 from inference.scores import Scores
 
-NO_GUESS: dict[str, Any] = {"label": None, "set": [], "probability": None, "depth": 0}
-FIELD_NAMES = {"label": "labels", "set": "sets", "probability": "probabilities", "depth": "depths"}
+NO_GUESS: Entry = {"label": None, "set": [], "probability": None, "depth": 0}
 
 
-def guesses(scores: Scores, rows: Sequence[int], scheme: Scheme) -> list[dict[str, Any]]:
+def guesses(scores: Scores, rows: Sequence[int], scheme: Scheme) -> list[Entry]:
     """For each row its best guess, possible labels (the best first), probability and depth."""
     tags, entries = scheme.tags(scores.codes.tolist()), []
     for row, members in zip(rows, scores.sets(list(rows)), strict=True):
@@ -34,21 +32,7 @@ def guesses(scores: Scores, rows: Sequence[int], scheme: Scheme) -> list[dict[st
     return entries
 
 
-def prediction_line(task: str, record: Record, entries: list[dict[str, Any]]) -> dict[str, Any]:
-    """The JSON that `predict` prints for one document."""
-    line: dict[str, Any] = {"id": record.id, "text": record.text, "meta": record.meta}
-    if task != Task.WORDS:
-        return line | entries[0]
-    offsets = record.offsets or []
-    line |= {
-        "words": [record.text[start:end] for start, end in offsets],
-        "offsets": [list(o) for o in offsets],
-    }
-    names = FIELD_NAMES | ({"examples": "examples"} if entries and "examples" in entries[0] else {})
-    return line | {plural: [entry[name] for entry in entries] for name, plural in names.items()}
-
-
-def project_predictions(project: Project, scores: Scores) -> Iterator[dict[str, Any]]:
+def project_predictions(project: Project, scores: Scores) -> Iterator[Line]:
     """The stored predictions for the project's own documents, except any newer than the model."""
     scheme = scheme_of(project)
     for record, sentence_ids in documents(project):

@@ -57,6 +57,12 @@ def publish_whole_scores(model: Model, scores: Scores) -> None:
     model.carried_rounds = 0
 
 
+def plan_again(project: Project) -> None:
+    """For a new model that no answer led to. A finished project is left alone, and keeps its certificate."""
+    if project.sentences.filter(origin="").exists():
+        project.revise()
+
+
 def _remove_old_files(newest: Model) -> None:
     encoders = set()
     for model in newest.project.models.filter(has_files=True).order_by("-version")[MODELS_KEPT:]:

@@ -12,8 +12,9 @@ from corpus import storage
 from corpus.models import Project
 from inference.core.data import Encoded, Sentence
 from inference.core.shards import KEY, Shards
-from inference.core.vectors import content_key, encode_afresh, encoder_key, missing_groups, whole
-from inference.tuned_encoders import local_encoder, own_cache
+from inference.core.vectors import content_key, encode, encode_afresh, encoder_key, missing_groups, whole
+from inference.models import Model
+from inference.tuned_encoders import encoder_for, local_encoder, own_cache
 from jobs.errors import Conflict
 from jobs.parts import fan_out
 from jobs.progress import Progress
@@ -79,12 +80,17 @@ def read_project(reader: Reader, progress: Progress) -> Encoded:
     return reader.read(progress)
 
 
+def read_outside(model: Model, sentences: Sequence[Sentence]) -> Encoded:
+    """Text that is no part of the project, as this model reads it. Nothing of it is kept."""
+    return encode(encoder_for(model), model.project.task, sentences)
+
+
 def encode_part(project_id: int, encoder: str, cache_name: str, ids: list[int], progress: Progress) -> None:
     project = Project.objects.get(pk=project_id)
-    Reader(project, encoder, cache_name).store(list(sentences_by_id(project, ids)), progress)
+    Reader(project, encoder, cache_name).store(list(stored_sentences(project, ids)), progress)
 
 
-def sentences_by_id(project: Project, ids: Sequence[int]) -> Iterable[Sentence]:
+def stored_sentences(project: Project, ids: Sequence[int]) -> Iterable[Sentence]:
     found = project.sentences.only("project_id", "text", "offsets").in_bulk(ids)
     if len(found) < len(ids):
         raise Conflict(f"Some text was removed from {project.name} while it was being read. Try again.")

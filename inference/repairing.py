@@ -1,12 +1,28 @@
 """A model's files are a cache. Whoever finds them damaged says so, and a job makes a new model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from corpus import storage
 from corpus.models import Project
+from inference.core.arrays import UNREADABLE
 from inference.kinds import kind_name, load_kind
 from inference.models import Model, current_model
 from jobs.errors import Refusal
 from jobs.models import Lane
 from jobs.progress import Progress
 from jobs.queue import enqueue, runs_inline
+
+
+@contextmanager
+def reading_files(model: Model) -> Iterator[Path]:
+    """Gives its folder. Failing to read what is there counts as damage, and failing to fetch it does not."""
+    folder = storage.fetch(model.folder)
+    try:
+        yield folder
+    except UNREADABLE as error:
+        raise damaged(model) from error
 
 
 def damaged(model: Model, insist: bool = True) -> Refusal:

@@ -11,7 +11,7 @@ from corpus.models import Project
 from inference.calibration.core.recalibrated import with_calibrator
 from inference.core.data import Encoded
 from inference.core.predictor import Predictor
-from inference.reading import Reader, sentences_by_id
+from inference.reading import Reader, stored_sentences
 from inference.scores import Scores
 from jobs.parts import fan_out, helpers_at_hand
 from jobs.progress import Progress, silent
@@ -76,7 +76,7 @@ def score_part(
     """Returns the name of the folder that holds the scores."""
     project = Project.objects.get(pk=project_id)
     reader, folder, name = Reader(project, encoder, cache_name), _workshop(project, workshop), uuid4().hex
-    for sentence_id, sentence in zip(ids, sentences_by_id(project, ids), strict=True):
+    for sentence_id, sentence in zip(ids, stored_sentences(project, ids), strict=True):
         reader.note(sentence_id, sentence)
     predictor = read_predictor(storage.fetch(folder / "model"))
     score(predictor, codes, reader.read(progress), progress).save(folder / name)

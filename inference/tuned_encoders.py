@@ -19,7 +19,7 @@ def encoder_for(model: Model) -> str:
 
 def local_encoder(project: Project, encoder: str) -> str:
     """A tuned encoder may be named by its path on another machine, and is fetched to this one."""
-    return str(storage.fetch(_folder(project, encoder))) if is_tuned(encoder) else encoder
+    return str(storage.fetch(encoders_folder(project) / Path(encoder).name)) if is_tuned(encoder) else encoder
 
 
 def tuned_encoder(project: Project, base: str) -> str | None:
@@ -38,7 +38,8 @@ def own_cache(project: Project, encoder: str) -> Path | None:
 
 
 def names_in_use(project: Project) -> set[str]:
-    return _names(project, has_files=True)
+    encoders = project.models.filter(has_files=True).values_list("encoder", flat=True).distinct()
+    return {Path(encoder).name for encoder in encoders}
 
 
 def remove_retired_encoders(project: Project, encoders: set[str]) -> None:
@@ -52,12 +53,3 @@ def remove_retired_encoders(project: Project, encoders: set[str]) -> None:
 def remove_encoder(project: Project, name: str) -> None:
     storage.discard(encoders_folder(project) / name)
     storage.discard(project.folder / "vectors" / name)
-
-
-def _folder(project: Project, encoder: str) -> Path:
-    return encoders_folder(project) / Path(encoder).name
-
-
-def _names(project: Project, has_files: bool) -> set[str]:
-    encoders = project.models.filter(has_files=has_files).values_list("encoder", flat=True).distinct()
-    return {Path(encoder).name for encoder in encoders}

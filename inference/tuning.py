@@ -14,7 +14,9 @@ from corpus.schemes import scheme_of
 from inference.core.data import Sentence, Task
 from inference.core.finetuning_files import base_of, workshop_of
 from inference.examples import base_encoder_of, is_trusted
-from inference.kinds import kind_name, load_kind
+from inference.kinds import kind_name
+from inference.models import Model
+from inference.publishing import plan_again
 from inference.tuned_encoders import encoders_folder, names_in_use, remove_encoder
 from jobs.errors import Conflict, Refusal
 from jobs.progress import Progress
@@ -27,7 +29,16 @@ def finetune(project_id: int, progress: Progress) -> int:
     """Returns the new model's version. After a stop at any stage, the same labels take up the work again."""
     project = Project.objects.get(pk=project_id)
     if kind_name(project) == "seq2seq":
-        return int(load_kind("seq2seq").finetune(project, progress).version)  # type: ignore[attr-defined]
+        from inference.outputs.fitting import train
+
+        model = train(project, progress)
+    else:
+        model = _tune_encoder(project, progress)
+    plan_again(project)
+    return model.version
+
+
+def _tune_encoder(project: Project, progress: Progress) -> Model:
     if project.multilabel:
         raise Refusal(
             "Fine-tuning needs one label for each document or word, and this project's documents can "
@@ -48,11 +59,7 @@ def finetune(project_id: int, progress: Progress) -> int:
         project.refresh_from_db()
         if base_encoder_of(project) != lesson.base:
             raise Conflict(f"The encoder of {project.name} was changed during fine-tuning. Fine-tune again.")
-        model = fit(project, progress, str(folder))
-    # With everything decided there is nothing to plan, and a revision would outdate the certificate.
-    if project.sentences.filter(origin="").exists():
-        project.revise()
-    return model.version
+        return fit(project, progress, str(folder))
 
 
 def lesson_of(project: Project) -> "Lesson":

@@ -11,7 +11,8 @@ from corpus.models import Project
 from corpus.splitting import pieces
 from inference.core.data import Encoded, Labelled, Sentence, Task, starts_of
 from inference.core.vectors import encode
-from inference.examples import encoder_of, gather, vector_cache
+from inference.examples import encoder_of, gather
+from inference.reading import vector_cache
 from jobs.progress import silent
 
 CORRECT, ERROR = 0, 1

@@ -4,8 +4,8 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from benchmarks.paper import baselines
 from benchmarks.paper.data import CORRECT, ERROR
-from inference.core import baselines
 from inference.core.data import Labelled
 from inference.core.outcomes import Outcomes, quartiles
 from inference.core.predictor import Predictor

@@ -46,15 +46,16 @@ def compare_methods(project: Any, records: list[Any]) -> None:
     from dataclasses import replace
 
     from corpus.schemes import scheme_of
-    from inference.answering import require_model
     from inference.calibration.core.comparison import compare
     from inference.calibration.core.methods import METHODS
     from inference.calibration.core.recalibrated import opinion_of
     from inference.calibration.own import held_out_opinion, train_members
     from inference.core.data import Sentence
     from inference.core.vectors import encode
-    from inference.examples import gather, vector_cache
+    from inference.examples import gather
     from inference.fitting import load_predictor
+    from inference.models import require_model
+    from inference.reading import vector_cache
     from jobs.progress import silent
 
     model, examples = require_model(project), gather(project, silent)

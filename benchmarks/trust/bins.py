@@ -7,10 +7,10 @@ import numpy as np
 from scipy.special import expit
 
 from benchmarks import harness
-from inference.calibration.core.bins import BINS, bin_counts, bin_of
 from inference.calibration.core.methods import METHODS
 from inference.calibration.core.opinion import Opinion
 from inference.calibration.core.pac import DELTA, pac_intervals
+from inference.core.bins import BINS, bin_counts, bin_of
 
 POPULATION = 20_000
 CALIBRATORS = ("platt", "histogram", "venn")

@@ -13,7 +13,6 @@ from torch.utils.flop_counter import FlopCounterMode
 from corpus import storage
 from corpus.formats import Record
 from corpus.models import Project
-from inference.answering import require_model
 from inference.calibration.cascades import cascade_of
 from inference.calibration.cascading import calibrator_path
 from inference.calibration.core.calibrator import Calibrator
@@ -27,7 +26,7 @@ from inference.calibration.models import Cascade
 from inference.calibration.stages import Stage, stages_of
 from inference.examples import is_trusted
 from inference.kinds import load_kind
-from inference.models import Model
+from inference.models import Model, require_model
 from inference.scores import scores_of
 from jobs.errors import Refusal
 from jobs.progress import Progress

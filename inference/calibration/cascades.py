@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from typing import Any
 
-from corpus.models import Project, Task
-from inference.answering import require_model
+from corpus.models import Project
 from inference.calibration.models import Cascade
 from inference.calibration.stage_names import MOST_STAGES, split_stage, stage_title
-from inference.kinds import labels_new_text
+from inference.kinds import gives_one_label, labels_new_text
+from inference.models import require_model
 from jobs.errors import Refusal
 from jobs.models import Job, Lane
 from jobs.queue import enqueue
@@ -22,7 +22,7 @@ def check_bound(xi: float, delta: float) -> None:
 
 def start_cascade(project: Project, stages: Sequence[str], xi: float, delta: float) -> Job | None:
     check_bound(xi, delta)
-    if project.task != Task.DOCUMENTS or project.multilabel:
+    if not gives_one_label(project):
         raise Refusal("A cascade is for projects that give each document one label.")
     if not 0 < len(set(stages)) == len(stages) <= MOST_STAGES:
         raise Refusal(f"A cascade takes from 1 to {MOST_STAGES} different quick models.")

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from corpus.models import Project, Task
+from corpus.models import Project
 from inference.calibration.core.names import FEWEST_SENTENCES, METHOD_NAMES
 from inference.calibration.models import Calibration, calibration_of
-from inference.kinds import kind_name, load_kind
-from inference.models import Model, current_model
+from inference.kinds import has_choice_of_model, kind_name, load_kind
+from inference.models import Model, current_model, require_model
+from inference.publishing import plan_again
 from jobs.errors import Refusal
 from jobs.models import Job, Lane
 from jobs.progress import Progress
@@ -17,14 +18,12 @@ BEST = "best"
 
 def start_comparison(project: Project, method: str = BEST) -> Job | None:
     """Compare all methods, and then use the best, or `method` whatever the result."""
-    if project.task == Task.OUTPUTS or project.multilabel:
+    if not has_choice_of_model(project):
         raise Refusal(f"{project.name} has a calibrator of its own, so there is nothing to compare.")
     if method != BEST and method not in METHOD_NAMES:
         raise Refusal("There is no such method.")
-    if current_model(project) is None and kind_name(project) == "memory":
-        raise Refusal(
-            f"{project.name} has no model yet. Label some of it, or import labels, and then fit it."
-        )
+    if kind_name(project) == "memory":
+        require_model(project)
     return enqueue(
         "inference.calibration.comparing.calibrate",
         {"project_id": project.pk, "method": method},
@@ -42,12 +41,8 @@ def calibrate(project_id: int, method: str, progress: Progress) -> None:
         _calibrate_own(project, insisted, progress)
     else:
         _calibrate_other(project, insisted, progress)
-    # Only the queue's order depends on the method, and a new plan would call for a new certificate.
-    if (
-        method_of(current_model(project)) != method_of(before)
-        and project.sentences.filter(origin="").exists()
-    ):
-        project.revise()
+    if method_of(current_model(project)) != method_of(before):
+        plan_again(project)
 
 
 def method_of(model: Model | None) -> str | None:

@@ -10,20 +10,16 @@ import numpy as np
 
 from corpus import storage
 from corpus.models import Project
-from inference.calibration.core.bins import bin_counts
 from inference.calibration.core.comparison import cross_fitted
 from inference.calibration.core.methods import METHODS
 from inference.calibration.core.opinion import Opinion
-from inference.calibration.core.recalibrated import (
-    Recalibrated,
-    opinion_of,
-    read_recalibration,
-)
+from inference.calibration.core.recalibrated import Recalibrated, opinion_of, read_recalibration
 from inference.calibration.models import calibration_of
 from inference.calibration.scoring import FITTED_CELLS, FITTED_ROWS
+from inference.core.bins import bin_counts
 from inference.core.layer import Layer
 from inference.core.outcomes import Outcomes
-from inference.core.predictor import Predictor, sample_sentences
+from inference.core.predictor import Predictor
 from inference.core.training import train_layer
 from inference.examples import Examples
 from inference.models import current_model
@@ -66,9 +62,7 @@ def held_out_opinion(
 ) -> tuple[Opinion, np.ndarray, np.ndarray]:
     """The opinion of the calibration sample, its true labels, and each row's sentence."""
     rows = min(FITTED_ROWS, FITTED_CELLS // examples.task.n_labels)
-    sample = examples.calibration.take(
-        sample_sentences(examples.calibration.encoded, rows, np.random.default_rng(0))
-    )
+    sample = examples.calibration.sample(rows, np.random.default_rng(0))
     own, lengths = predictor.guess(sample.encoded), sample.encoded.lengths
     opinion = opinion_of(predictor.layer, members, sample.encoded, own.label, methods)
     return replace(opinion, own=own), sample.labels, np.repeat(np.arange(len(lengths)), lengths)

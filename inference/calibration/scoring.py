@@ -4,27 +4,25 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
-from corpus import storage
 from corpus.models import Project
 from corpus.schemes import scheme_of
-from inference.calibration.core.bins import bin_counts
 from inference.calibration.core.calibrator import Calibrator, judged
 from inference.calibration.core.comparison import compare, usual_method
 from inference.calibration.core.methods import METHODS
 from inference.calibration.core.opinion import Opinion
 from inference.calibration.models import calibration_of
-from inference.core.admit import ALPHA, KAPPA
+from inference.core.admit import KAPPA
+from inference.core.bins import bin_counts
 from inference.core.data import ranges
 from inference.core.outcomes import summarise
 from inference.examples import is_trusted
 from inference.models import Model
 from inference.publishing import publish
+from inference.repairing import reading_files
 from inference.scores import Scores
-from jobs.errors import Refusal
 
 FILE = "calibrator.npz"
 CHUNK_CELLS = 2**21  # rows × labels scored at a time
@@ -54,17 +52,14 @@ def publish_calibrated(
         method = comparison["best"] if comparison else usual_method(sample)
     calibrator, outcomes = Calibrator.fit(method, sample, truth), judged(method, sample, truth, sentence)
     pooled = np.flatnonzero(calibrator.admit.pooled).tolist()
-    summary: dict[str, Any] = summarise(outcomes, opinion.background, pooled) | {
-        "aim": 1 - ALPHA,
-        "kappa": KAPPA,
+    summary: dict[str, Any] = summarise(outcomes, opinion.background, pooled, KAPPA) | {
         # Not cross-fitted: the folds of a step function would put equal scores in different bins.
         "bins": bin_counts(calibrator.probability(sample), outcomes.right, sentence),
         "method": method,
         "comparison": comparison,
     }
-    model.summary = {
-        key: part for key, part in summary.items() if key not in ("depth", "distance")
-    } | model.summary
+    # With no support, every row has the same depth and distance.
+    model.summary = summary | {"depth": [], "distance": []} | model.summary
     model.calibration, model.pooled_codes = len(np.unique(sentence)), [model.codes[index] for index in pooled]
 
     def save(folder: Path) -> None:
@@ -72,24 +67,21 @@ def publish_calibrated(
         if save_files:
             save_files(folder)
 
-    return publish(model, calibrated_scores(calibrator, model.codes, ids, starts, opinion), save, check)
+    return publish(model, _scores(calibrator, model.codes, ids, starts, opinion), save, check)
 
 
 def score_new(model: Model, opinion: Opinion) -> Scores:
     """For text from outside the project, with the calibration that `publish_calibrated` stored."""
-    rows = len(opinion.label)
-    calibrator, opinion = load_calibrator(model), _with_background(model, opinion)
-    return calibrated_scores(calibrator, model.codes, np.full(1, -1), np.array([0, rows]), opinion)
+    with reading_files(model) as folder:
+        calibrator = Calibrator.load(folder / FILE)
+    return outside_scores(calibrator, model.codes, _with_background(model, opinion))
 
 
-def load_calibrator(model: Model) -> Calibrator:
-    try:
-        return Calibrator.load(storage.fetch(model.folder) / FILE)
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
-        raise Refusal(f"The files of {model} cannot be read. Fit the project again.") from error
+def outside_scores(calibrator: Calibrator, codes: Sequence[int], opinion: Opinion) -> Scores:
+    return _scores(calibrator, codes, np.full(1, -1), np.array([0, len(opinion.label)]), opinion)
 
 
-def calibrated_scores(
+def _scores(
     calibrator: Calibrator, codes: Sequence[int], ids: np.ndarray, starts: np.ndarray, opinion: Opinion
 ) -> Scores:
     step = CHUNK_CELLS // opinion.n_labels

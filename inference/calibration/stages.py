@@ -7,21 +7,19 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import normalize
 
 from corpus.formats import Record
-from corpus.models import Task
 from corpus.scheme import fold
 from corpus.schemes import scheme_of
 from inference.calibration.core.linear import Linear, WordCounts
 from inference.calibration.core.opinion import Opinion
-from inference.calibration.imported import said_of_document
 from inference.calibration.stage_names import split_stage, stage_title
-from inference.core.data import Sentence
+from inference.core.data import Sentence, unit
 from inference.core.vectors import encode
-from inference.examples import vector_cache
+from inference.imported.said import said_of_document
 from inference.models import Model
 from inference.outside import Case
+from inference.reading import vector_cache
 from jobs.errors import Refusal
 from jobs.progress import Progress, silent
 
@@ -92,17 +90,17 @@ class Words(Trained):
 
 class Encoder(Trained):
     def _first_features(self, texts: Sequence[str], progress: Progress) -> tuple[Any, dict[str, Any]]:
-        vectors = self._vectors(texts, vector_cache(), partial(progress, f"Reading the text: {self.title}"))
+        report = partial(progress, f"Reading the text: {self.title}")
+        vectors = self._vectors(texts, cache=vector_cache(), progress=report)
         centre = vectors.mean(axis=0)
-        return normalize(vectors - centre), {"centre": centre}
+        return unit(vectors, centre), {"centre": centre}
 
     def _features(self, texts: Sequence[str], arrays: dict[str, Any]) -> Any:
-        return normalize(self._vectors(texts) - arrays["centre"])
+        return unit(self._vectors(texts), arrays["centre"])
 
-    def _vectors(self, texts: Sequence[str], *cache_and_progress: Any) -> np.ndarray:
-        sentences, ids = [Sentence(text) for text in texts], np.full(len(texts), -1)
-        encoded = encode(self.source, Task.DOCUMENTS.value, sentences, ids, *cache_and_progress)
-        return encoded.vectors[np.arange(len(texts))].astype(np.float32)
+    def _vectors(self, texts: Sequence[str], **options: Any) -> np.ndarray:
+        encoded = encode(self.source, "documents", [Sentence(text) for text in texts], **options)
+        return encoded.vectors[:].astype(np.float32)
 
 
 class Classifier(Stage):

@@ -13,11 +13,11 @@ from inference.calibration.comparing import BEST, comparison_of, method_of, star
 from inference.calibration.core.names import FEWEST_SENTENCES
 from inference.calibration.forms import CascadeForm, GuardForm
 from inference.calibration.guarding import start_guard
-from inference.calibration.imported import has_predictions
 from inference.calibration.models import Guard, calibration_of
 from inference.calibration.report import method_rows, risk_chart
 from inference.calibration.starting import started
-from inference.kinds import labels_new_text
+from inference.imported.said import has_predictions
+from inference.kinds import gives_one_label, has_choice_of_model, labels_new_text
 from inference.models import current_model
 from jobs.overview import noteworthy
 
@@ -38,7 +38,7 @@ def calibration_page(request: HttpRequest, member: Member) -> HttpResponse:
         request,
         member,
         "calibration",
-        applies=project.task != Task.OUTPUTS and not project.multilabel,
+        applies=has_choice_of_model(project),
         model=model,
         item="word" if project.task == Task.WORDS else "document",
         fewest=FEWEST_SENTENCES,
@@ -70,7 +70,7 @@ def cascade_page(request: HttpRequest, member: Member) -> HttpResponse:
         request,
         member,
         "cascade",
-        applies=project.task == Task.DOCUMENTS and not project.multilabel,
+        applies=gives_one_label(project),
         model=model,
         can_build=model and labels_new_text(model.kind),
         has_predictions=has_predictions(project),

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from inference.core.confidence import Guesses
-from inference.core.data import K
+from inference.core.data import ALPHA, K
 
-ALPHA = 0.05
 KAPPA = 100  # the fewest calibration rows that an estimate may rest on
 PARTITIONS = 6
 

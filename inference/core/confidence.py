@@ -7,10 +7,10 @@ gives a smooth curve whose confident end still ranks one word above another.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit
+from scipy.special import expit
 
 from inference.core.data import K, Task
+from inference.core.logistic import fit_logistic
 
 # The weights of: the guess's log-odds, 1, depth, log distance, "the guess is background".
 RIGHT_PRIOR = np.array([1.0, 0.0, 0.0, 0.0, 0.0])
@@ -18,6 +18,7 @@ RIGHT_SPREAD = np.array([0.2, 0.5, 0.5, 0.3, 0.3])
 # The weights of: the log-odds of background among the other labels, 1.
 BACKGROUND_PRIOR = np.array([1.0, 0.0])
 BACKGROUND_SPREAD = np.array([0.3, 0.5])
+LEAST_SLOPE = 0.05
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,9 @@ class Guesses:
     label: np.ndarray
     depth: np.ndarray
     distance: np.ndarray
+
+    def take(self, rows: np.ndarray | slice) -> "Guesses":
+        return Guesses(self.probabilities[rows], self.label[rows], self.depth[rows], self.distance[rows])
 
     def log_odds(self) -> np.ndarray:
         """Of the guess against all the other labels."""
@@ -51,14 +55,16 @@ class Confidence:
 
     @classmethod
     def fit(cls, task: Task, guesses: Guesses, truth: np.ndarray) -> "Confidence":
-        right = guesses.label == truth
-        right_weights = _fit_logistic(_right_features(task, guesses), right, RIGHT_PRIOR, RIGHT_SPREAD)
+        features, right = _right_features(task, guesses), guesses.label == truth
+        right_weights = fit_logistic(features, right, RIGHT_PRIOR, RIGHT_SPREAD, LEAST_SLOPE)
         background_weights = BACKGROUND_PRIOR
         if task.background is not None and task.n_labels > 2:
             open_question = ~right & (guesses.label != task.background)
             features = _background_features(task, guesses)[open_question]
             outcomes = truth[open_question] == task.background
-            background_weights = _fit_logistic(features, outcomes, BACKGROUND_PRIOR, BACKGROUND_SPREAD)
+            background_weights = fit_logistic(
+                features, outcomes, BACKGROUND_PRIOR, BACKGROUND_SPREAD, LEAST_SLOPE
+            )
         return cls(right_weights, background_weights, np.array(len(truth)))
 
     def chances(self, task: Task, guesses: Guesses) -> tuple[np.ndarray, np.ndarray]:
@@ -96,18 +102,3 @@ def _background_features(task: Task, guesses: Guesses) -> np.ndarray:
 
 def _log_ratio(top: np.ndarray, bottom: np.ndarray) -> np.ndarray:
     return np.clip(np.log(top + 1e-300) - np.log(bottom + 1e-300), -40, 40)
-
-
-def _fit_logistic(
-    features: np.ndarray, outcomes: np.ndarray, prior: np.ndarray, spread: np.ndarray
-) -> np.ndarray:
-    """The posterior mode. scikit-learn's penalty can only be centred on zero, and needs both outcomes."""
-    signed = features * np.where(outcomes, 1, -1)[:, None]
-
-    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        margins, offset = signed @ weights, (weights - prior) / spread
-        return offset @ offset / 2 - log_expit(margins).sum(), offset / spread - expit(-margins) @ signed
-
-    # The first weight stays positive, so that a surer guess is never called less likely.
-    bounds = [(0.05, None)] + [(None, None)] * (len(prior) - 1)
-    return minimize(objective, prior, jac=True, bounds=bounds).x

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
 
 K = 25  # neighbours consulted, and so the greatest depth
 SHOWN_NEIGHBOURS = 5
+FARTHEST = 2.0  # no two unit vectors are farther apart
+ALPHA = 0.05  # how often a set may miss the true label
 
 Progress = Callable[[int, int], None]  # (done, total); it may raise to cancel
 
@@ -59,6 +61,11 @@ class Encoded:
             return Encoded(self.vectors[self.rows_of(chosen)], starts_of(lengths), self.ids[chosen])
         return Encoded(self.vectors.of_sentences(chosen), starts_of(lengths), self.ids[chosen])
 
+    def sample(self, rows: int, rng: np.random.Generator) -> np.ndarray:
+        """The positions of random sentences, until they hold `rows` rows or none is left."""
+        order = rng.permutation(np.flatnonzero(self.lengths))
+        return np.sort(order[: np.searchsorted(self.lengths[order].cumsum(), rows) + 1])
+
     def chunks(self, max_rows: int) -> Iterator["Encoded"]:
         """Views of consecutive whole sentences, each within `max_rows` unless one sentence exceeds it."""
         for first, last in pairwise(self.chunk_edges(max_rows)):
@@ -80,6 +87,9 @@ class Labelled:
 
     def take(self, indices: Sequence[int] | np.ndarray) -> "Labelled":
         return Labelled(self.encoded.take(indices), self.labels[self.encoded.rows_of(indices)])
+
+    def sample(self, rows: int, rng: np.random.Generator) -> "Labelled":
+        return self.take(self.encoded.sample(rows, rng))
 
 
 @dataclass(frozen=True)
@@ -109,6 +119,12 @@ def ranges(firsts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
     """arange(first, first + length) for each pair, joined."""
     starts = starts_of(lengths)
     return np.arange(starts[-1]) + np.repeat(firsts - starts[:-1], lengths)
+
+
+def unit(vectors: np.ndarray, centre: np.ndarray | float = 0) -> np.ndarray:
+    """Each row's direction from the centre."""
+    centred = vectors.astype(np.float32) - centre
+    return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
 
 
 def _as_indices(indices: Sequence[int] | np.ndarray) -> np.ndarray:

@@ -3,7 +3,7 @@
 h is the vector for neighbour search. In a `words` task our e also describes the word's surroundings.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 import torch
@@ -49,6 +49,15 @@ class Layer(nn.Module):
         self.context = SentenceContext(width) if task.kind == "words" else None
         self.memory = nn.Linear(self.context.width if self.context else width, FILTERS[task.kind])
         self.output = nn.Linear(FILTERS[task.kind], task.n_labels)
+
+    @classmethod
+    def from_arrays(cls, task: Task, width: int, arrays: Mapping[str, np.ndarray], prefix: str) -> "Layer":
+        layer = cls(task, width)
+        layer.load_state_dict({name: torch.tensor(arrays[prefix + name]) for name in layer.state_dict()})
+        return layer
+
+    def arrays(self, prefix: str) -> dict[str, np.ndarray]:
+        return {prefix + name: tensor.numpy() for name, tensor in self.state_dict().items()}
 
     @property
     def knows_only_flags(self) -> bool:

@@ -9,14 +9,14 @@ from typing import Any
 
 import numpy as np
 
-from inference.calibration.core.bins import bin_counts
-from inference.core.data import K
+from inference.core.bins import EDGES, bin_counts, design_effect
+from inference.core.data import ALPHA, K
 
 Z = 1.96  # intervals are two-sided, at 95%
 FEWEST_ROWS = 30
 FEWEST_SENTENCES = 10
 MOST_CONFUSIONS = 300
-PROBABILITY_EDGES = [0.3, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99]
+PROBABILITY_EDGES = EDGES[:-1]
 DEPTH_RANGES = {"0": 0, f"1 to {K - 1}": 1, str(K): K}
 SIZE_RANGES = {"1": 1, "2": 2, "3 or 4": 3, "5 to 8": 5, "9 or more": 9}
 DISTANCE_QUARTERS = ("Nearest quarter", "Second quarter", "Third quarter", "Farthest quarter")
@@ -87,22 +87,22 @@ def quartiles(distance: np.ndarray) -> np.ndarray:
     return np.quantile(distance, [0, 0.25, 0.5, 0.75])
 
 
-def estimate(hits: np.ndarray, sentence: np.ndarray) -> dict[str, float]:
-    """A share and its Wilson interval, for rows that are independent only across sentences.
-
-    n is divided by the design effect, Σ_s (hits_s − p·n_s)² / (n·p·(1 − p)), where that is above 1.
-    """
+def estimate(hits: np.ndarray, sentence: np.ndarray | None = None) -> dict[str, float]:
+    """A share and its Wilson interval. Given `sentence`, rows are independent only across sentences."""
     share = float(hits.mean())
-    spread = np.square(np.bincount(sentence, hits - share)).sum()
-    n = len(hits) / max(1, spread / (len(hits) * share * (1 - share) + 1e-12))
+    n = len(hits) / (1 if sentence is None else design_effect(hits, sentence))
     centre = (n * share + Z**2 / 2) / (n + Z**2)
     margin = Z * np.sqrt(n * share * (1 - share) + Z**2 / 4) / (n + Z**2)
     return {"share": _short(share), "low": _short(abs(centre - margin)), "high": _short(centre + margin)}
 
 
-def summarise(outcomes: Outcomes, background: int | None, pooled: Sequence[int]) -> dict[str, Any]:
-    """What the Model screen shows, as JSON. Labels are class indices."""
+def summarise(
+    outcomes: Outcomes, background: int | None, pooled: Sequence[int], kappa: int
+) -> dict[str, Any]:
+    """What the Model screen shows, as JSON. Labels are class indices, pooled below `kappa` rows."""
     summary: dict[str, Any] = {
+        "aim": 1 - ALPHA,
+        "kappa": kappa,
         "overall": outcomes.tally(),
         "bins": bin_counts(outcomes.probability, outcomes.right, outcomes.sentence),
     }

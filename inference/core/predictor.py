@@ -1,23 +1,22 @@
 """A whole model: the memory layer, its support, and what the calibration sample says about both."""
 
 import json
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import torch
 from safetensors import SafetensorError
 from safetensors.numpy import load_file, save_file
 
 from inference.core import bio
 from inference.core.admit import Admit
+from inference.core.arrays import UNREADABLE, arrays_of, part_from
 from inference.core.blend import PRIOR, Blend, Evidence
 from inference.core.confidence import Confidence, Guesses
 from inference.core.data import SHOWN_NEIGHBOURS, Encoded, Flagged, Labelled, Predictions, Task
 from inference.core.layer import Layer
 from inference.core.peers import Peers
-from inference.core.sets import VennAdmit
+from inference.core.sets import VennAdmit, fit_sets
 from inference.core.support import Support, look_up
 from jobs.errors import Refusal
 
@@ -26,7 +25,7 @@ CHUNK_CELLS = 2**19  # rows × labels scored at a time
 FITTED_CELLS = 2**24  # rows × labels that calibration may hold in memory
 FLAGGED_ROWS = 30_000  # ample for two weights
 NO_PEERS = Peers.none()
-PARTS: dict[str, Any] = {
+PARTS: dict[str, type] = {
     "support": Support,
     "blend": Blend,
     "confidence": Confidence,
@@ -67,7 +66,7 @@ class Predictor:
         peers = Peers.build(layer, everything, support, calibration, rng) if everything else NO_PEERS
         blend = Blend(PRIOR)
         if flagged and task.background is not None and flagged.flags.any() and not flagged.flags.all():
-            chosen = sample_sentences(flagged.encoded, min(FLAGGED_ROWS, FITTED_CELLS // task.n_labels), rng)
+            chosen = flagged.encoded.sample(min(FLAGGED_ROWS, FITTED_CELLS // task.n_labels), rng)
             evidence = _gather(layer, indexed, peers, flagged.encoded.take(chosen))
             blend = blend.given_flags(task, evidence, flagged.flags[chosen])
         return cls.calibrate(layer, indexed, blend, calibration, rng, peers)
@@ -84,17 +83,11 @@ class Predictor:
     ) -> "Predictor":
         """Fit all that follows the layer and the support. `blend` is the prior for the new blend."""
         task = layer.task
-        calibration = calibration.take(
-            sample_sentences(calibration.encoded, FITTED_CELLS // task.n_labels, rng)
-        )
-        evidence, truth = (
-            _gather(layer, indexed, peers, calibration.encoded),
-            calibration.labels.astype(np.int64),
-        )
+        sample = calibration.sample(FITTED_CELLS // task.n_labels, rng)
+        evidence, truth = _gather(layer, indexed, peers, sample.encoded), sample.labels.astype(np.int64)
         blend = blend.given_labels(task, evidence, truth)
         guesses = _guess(task, indexed, blend, evidence)
-        admit = Admit.fit(guesses, truth)
-        confidence, venn = Confidence.fit(task, guesses, truth), VennAdmit.fit(admit, guesses, truth)
+        confidence, (admit, venn) = Confidence.fit(task, guesses, truth), fit_sets(guesses, truth)
         return cls(task, layer, indexed, blend, confidence, admit, venn, peers)
 
     @property
@@ -104,9 +97,8 @@ class Predictor:
 
     def guess(self, encoded: Encoded) -> Guesses:
         """What sets and calibrated probabilities are made from. All rows are held in memory at once."""
-        return _guess(
-            self.task, self.support, self.blend, _gather(self.layer, self.support, self.peers, encoded)
-        )
+        evidence = _gather(self.layer, self.support, self.peers, encoded)
+        return _guess(self.task, self.support, self.blend, evidence)
 
     def predict(self, encoded: Encoded) -> Predictions:
         chunks = list(encoded.chunks(CHUNK_CELLS // max(self.task.n_labels, 64))) or [encoded]
@@ -131,10 +123,9 @@ class Predictor:
         )
 
     def save(self, folder: Path) -> None:
-        arrays = {f"layer.{name}": tensor.numpy() for name, tensor in self.layer.state_dict().items()}
+        arrays = self.layer.arrays("layer.")
         for name in PARTS:
-            part = getattr(self, name)
-            arrays |= {f"{name}.{field.name}": getattr(part, field.name) for field in fields(part)}
+            arrays |= arrays_of(getattr(self, name), f"{name}.")
         folder.mkdir(parents=True, exist_ok=True)
         try:
             save_file(arrays, folder / "model.safetensors")
@@ -151,25 +142,13 @@ class Predictor:
                 raise ValueError("another version of Leadline wrote it")
             arrays = load_file(folder / "model.safetensors")
             task = Task(**description["task"] | {"continues": tuple(description["task"]["continues"])})
-            layer = Layer(task, description["width"])
-            layer.load_state_dict(
-                {name: torch.tensor(arrays[f"layer.{name}"]) for name in layer.state_dict()}
-            )
-            parts = {
-                name: part(*(arrays[f"{name}.{field.name}"] for field in fields(part)))
-                for name, part in PARTS.items()
-            }
-        except (OSError, ValueError, KeyError, TypeError, RuntimeError, SafetensorError) as error:
+            layer = Layer.from_arrays(task, description["width"], arrays, "layer.")
+            parts = {name: part_from(kind, arrays, f"{name}.") for name, kind in PARTS.items()}
+        except UNREADABLE as error:
             raise Refusal(
                 f"The model in {folder} cannot be read ({error}). Fit or export it again."
             ) from error
         return cls(task, layer, **parts)
-
-
-def sample_sentences(encoded: Encoded, rows: int, rng: np.random.Generator) -> np.ndarray:
-    """Random sentences, until they hold `rows` rows or none is left."""
-    order = rng.permutation(np.flatnonzero(encoded.lengths))
-    return np.sort(order[: np.searchsorted(encoded.lengths[order].cumsum(), rows) + 1])
 
 
 def _gather(layer: Layer, support: Support, peers: Peers, encoded: Encoded) -> Evidence:
@@ -195,7 +174,6 @@ def _against_background(task: Task, probabilities: np.ndarray) -> np.ndarray:
     """
     marked = np.arange(task.n_labels) != task.background
     scores, shares = probabilities.copy(), probabilities[:, marked]
-    scores[:, marked] *= shares.sum(axis=1, keepdims=True) / shares.max(
-        axis=1, keepdims=True, initial=bio.FLOOR
-    )
+    likeliest = shares.max(axis=1, keepdims=True, initial=bio.FLOOR)
+    scores[:, marked] *= shares.sum(axis=1, keepdims=True) / likeliest
     return scores

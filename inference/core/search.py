@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from inference.core.data import FARTHEST
+
 LARGEST_EXACT = 4000  # rows
 LARGEST_UNCODED = 60_000
-FARTHEST = 2.0  # no two unit vectors are farther apart
 PROBES = 8
 NARROW_WIDTH, NARROW_PROBES = 32, 32  # such keys are whitened, and spread over more cells
 CODED_PROBES = 64

@@ -1,12 +1,14 @@
 """Venn-ADMIT sets (Schmaltz and Rasooly 2022): ADMIT sets, widened where their own record is poor."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from inference.core.admit import ALPHA, KAPPA, PARTITIONS, Admit, label_groups, merged_cells
+from inference.core.admit import KAPPA, PARTITIONS, Admit, label_groups, merged_cells
 from inference.core.confidence import Guesses
+from inference.core.data import ALPHA
 from inference.core.singletons import fit_floors, fit_least_depth, sureness
 
 SIZE_EDGES = [2, 3, 5, 9]  # set sizes 1, 2, 3-4, 5-8 and more
@@ -71,6 +73,20 @@ class VennAdmit:
         sets = _tightened(_widened(sets, guesses, extras), guesses, sure, self.last_floors)
         sets[guesses.distance > self.farthest] = True
         return sets
+
+
+def fit_sets(guesses: Guesses, truth: np.ndarray) -> tuple[Admit, VennAdmit]:
+    admit = Admit.fit(guesses, truth)
+    return admit, VennAdmit.fit(admit, guesses, truth)
+
+
+def cross_fitted_sets(guesses: Guesses, truth: np.ndarray, folds: Iterable[np.ndarray]) -> np.ndarray:
+    """Each fold's sets, from a calibration on the others."""
+    sets = np.zeros(guesses.probabilities.shape, dtype=bool)
+    for own in folds:
+        admit, venn = fit_sets(guesses.take(~own), truth[~own])
+        sets[own] = venn.sets(admit, guesses.take(own))
+    return sets
 
 
 def _tightened(sets: np.ndarray, guesses: Guesses, sure: np.ndarray, floors: np.ndarray) -> np.ndarray:

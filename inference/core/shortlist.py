@@ -10,9 +10,8 @@ TURNS = 16  # no score outlasts this many refits
 
 def has_turn(ids: np.ndarray, turn: int) -> np.ndarray:
     """A fair sample, whatever pattern the file's order has. The odd multiplier is 2^64 / φ."""
-    return (ids.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)) // np.uint64(
-        2**64 // TURNS
-    ) == turn % TURNS
+    scrambled = ids.astype(np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    return scrambled // np.uint64(2**64 // TURNS) == turn % TURNS
 
 
 def shortlist(

@@ -3,9 +3,8 @@
 import numpy as np
 from scipy.special import betaincinv
 
-from inference.core.admit import ALPHA
 from inference.core.confidence import Guesses
-from inference.core.data import K
+from inference.core.data import ALPHA, K
 
 BOUND_CONFIDENCE = 0.8
 LEAST_DEPTHS = (0, 1, 5, 10, K)

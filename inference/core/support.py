@@ -8,9 +8,9 @@ import torch
 from scipy.special import softmax
 
 from inference.core import bio
-from inference.core.data import K, Labelled, ranges
+from inference.core.data import FARTHEST, K, Labelled, ranges
 from inference.core.layer import CHUNK_ROWS, Layer
-from inference.core.search import FARTHEST, NARROW_WIDTH, Index, fit_centroids
+from inference.core.search import NARROW_WIDTH, Index, fit_centroids
 
 KEY_WIDTH = 64
 FLAGS_FLOOR = 1e-4  # weaker directions than this are mostly rounding
@@ -31,9 +31,8 @@ class Neighbours:
     def weights(self) -> np.ndarray:
         """w = softmax(−distance / τ). τ shrinks with the nearest distance, so a copy takes all the weight."""
         temperature = TEMPERATURE * self.distances[:, :1] + 1e-3
-        return softmax(np.where(self.rows >= 0, -self.distances / temperature, -1e9), axis=1) * (
-            self.rows >= 0
-        )
+        found = self.rows >= 0
+        return softmax(np.where(found, -self.distances / temperature, -1e9), axis=1) * found
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 
 from inference.core.data import Encoded, Progress, Sentence, no_progress, starts_of
 from inference.core.finetuning_files import is_tuned
-from inference.core.shards import KEY, MISSING, Shards, Store
+from inference.core.shards import KEY, MISSING, Shards
 from inference.core.stored_rows import StoredRows
 from jobs.errors import Unavailable
 
@@ -22,17 +22,17 @@ def encode(
     encoder_name: str,
     kind: str,
     sentences: Sequence[Sentence],
-    ids: Sequence[int] | np.ndarray,
+    ids: Sequence[int] | np.ndarray | None = None,
     cache: Path | None = None,
     progress: Progress = no_progress,
-    store: Store | None = None,
 ) -> Encoded:
     """Encode each distinct sentence that `cache` lacks. With no sentences, the vectors have no width.
 
-    With a cache, a large result stays on disk; see `StoredRows`.
+    Without `ids` they are outside text. With a cache, a large result stays on disk; see `StoredRows`.
     """
+    ids = np.full(len(sentences), -1) if ids is None else ids
     keys = np.array([content_key(kind, sentence) for sentence in sentences], dtype=KEY)
-    shards = Shards(cache / encoder_key(encoder_name, kind), store) if cache else None
+    shards = Shards(cache / encoder_key(encoder_name, kind)) if cache else None
     found = shards.find(keys) if shards else None
     groups = missing_groups(keys, found, [len(sentence.text) for sentence in sentences])
     done = len(keys) - sum(map(len, groups))

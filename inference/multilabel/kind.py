@@ -1,22 +1,19 @@
 """The kind of model for documents with several labels. This imports torch, so only workers import it."""
 
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
+from itertools import pairwise, starmap
 from pathlib import Path
-from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 
-from corpus import storage
 from corpus.formats import Record
 from corpus.models import Origin, Project, Task
 from corpus.multilabel import NO, MultilabelScheme, slot_of
 from corpus.slots import renew_slots
 from inference.core.data import SHOWN_NEIGHBOURS, Encoded, Sentence
-from inference.core.vectors import encode
 from inference.examples import encoder_of
+from inference.lines import Entry, Line, prediction_lines, sentences_of
 from inference.models import Model, current_model
 from inference.multilabel.core.calibration import rare_labels
 from inference.multilabel.core.tagger import Sample, Tagger
@@ -25,9 +22,8 @@ from inference.multilabel.presenting import prediction_entry
 from inference.multilabel.scoring import score
 from inference.neighbours import Neighbours
 from inference.publishing import publish
-from inference.reading import Reader
-from inference.repairing import damaged
-from inference.tuned_encoders import encoder_for
+from inference.reading import Reader, read_outside
+from inference.repairing import reading_files
 from jobs.errors import Refusal
 from jobs.progress import Progress
 
@@ -46,19 +42,22 @@ def refresh(project: Project, progress: Progress) -> Model | None:
     return _make(project, progress, fewest=1 if current_model(project) else FEWEST_TO_TRAIN)
 
 
-def predict(model: Model, records: Iterable[Record], explain: bool) -> Iterator[dict[str, Any]]:
-    tagger, scheme, numbered = _tagger_of(model), MultilabelScheme(model.project), enumerate(records, 1)
-    while batch := list(islice(numbered, PREDICTED_AT_ONCE)):
-        texts = [Sentence(record.text) for _, record in batch]
-        scores = score(
-            tagger, model.codes, encode(encoder_for(model), Task.DOCUMENTS, texts, np.full(len(texts), -1))
-        )
-        firsts = scores.starts[:-1].tolist()
-        neighbours = Neighbours(model.project, scheme, scores, firsts if explain else [], SHOWN_NEIGHBOURS)
-        for (number, record), first, size in zip(batch, firsts, scores.sizes.tolist(), strict=True):
-            line = {"id": record.id or str(number), "text": record.text, "meta": record.meta}
-            line |= prediction_entry(scores, range(first, first + size), scheme)
-            yield line | ({"examples": neighbours.of(first)} if explain else {})
+def predict(model: Model, records: Iterable[Record], explain: bool) -> Iterator[Line]:
+    with reading_files(model) as folder:
+        entries_of = partial(_entries, model, _load(folder), explain)
+    return prediction_lines(Task.DOCUMENTS, records, entries_of, PREDICTED_AT_ONCE)
+
+
+def _entries(model: Model, tagger: Tagger, explain: bool, batch: list[Record]) -> list[Entry]:
+    scheme = MultilabelScheme(model.project)
+    scores = score(tagger, model.codes, read_outside(model, sentences_of(batch)))
+    runs = list(starmap(range, pairwise(scores.starts.tolist())))
+    entries = [prediction_entry(scores, rows, scheme) for rows in runs]
+    if explain:
+        neighbours = Neighbours(model.project, scheme, scores, [rows[0] for rows in runs], SHOWN_NEIGHBOURS)
+        for rows, entry in zip(runs, entries, strict=True):
+            entry["examples"] = neighbours.of(rows[0])
+    return entries
 
 
 def _make(project: Project, progress: Progress, fewest: int) -> Model | None:
@@ -120,13 +119,6 @@ def _sample(everything: Encoded, answers: dict[int, list[int]], positions: list[
     chosen = np.array(positions, dtype=np.int64)
     table = np.array([answers[position] for position in positions], dtype=np.int8).reshape(-1, labels)
     return Sample(everything.ids[chosen], everything.vectors[chosen], table)
-
-
-def _tagger_of(model: Model) -> Tagger:
-    try:
-        return _load(storage.fetch(model.folder))
-    except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
-        raise damaged(model) from error
 
 
 @lru_cache(maxsize=2)

@@ -9,10 +9,9 @@ import numpy as np
 
 from corpus import storage
 from corpus.models import Project
+from inference.core.arrays import UNREADABLE
 from inference.models import Model
 from inference.outputs.core.readings import Reading
-
-UNREADABLE = (OSError, ValueError, EOFError, TypeError, KeyError)
 
 
 class Groups(NamedTuple):

@@ -9,13 +9,14 @@ import numpy as np
 
 from corpus import storage
 from corpus.models import Project
+from inference.core.arrays import UNREADABLE
 from inference.examples import base_encoder_of
 from inference.models import Model, current_model
 from inference.outputs.core.decoding import read
 from inference.outputs.core.network import Network, load_network
 from inference.outputs.core.readings import Reading
 from inference.outputs.core.training import fine_tune
-from inference.outputs.files import UNREADABLE, network_folder, network_name, readings_of, remove_networks
+from inference.outputs.files import network_folder, network_name, readings_of, remove_networks
 from inference.outputs.pairs import Pairs, gather_pairs
 from inference.outputs.scoring import publish_readings
 from jobs.errors import Refusal
@@ -35,13 +36,9 @@ def fit(project: Project, progress: Progress) -> Model:
     return _brought(project, pairs, progress) or _trained(project, pairs, progress)
 
 
-def finetune(project: Project, progress: Progress) -> Model:
-    """Train, even if the project's named model does well without."""
-    model = _trained(project, gather_pairs(project), progress)
-    # With everything decided there is nothing to plan, and a revision would outdate the certificate.
-    if project.sentences.filter(origin="").exists():
-        project.revise()
-    return model
+def train(project: Project, progress: Progress) -> Model:
+    """Even if the project's named model does well without."""
+    return _trained(project, gather_pairs(project), progress)
 
 
 def refresh(project: Project, progress: Progress) -> Model | None:

@@ -2,47 +2,43 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
-from itertools import islice
+from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any
 
-from corpus import storage
 from corpus.formats import Record
+from corpus.models import Task
+from inference.lines import Entry, Line, prediction_lines
 from inference.models import Model
 from inference.outputs.core.calibrator import Calibrator
 from inference.outputs.core.decoding import read
 from inference.outputs.core.network import Network, load_network
 from inference.outputs.core.readings import features
-from inference.outputs.files import UNREADABLE, network_name
-from inference.outputs.fitting import finetune, fit, refresh, source_of
+from inference.outputs.files import network_name
+from inference.outputs.fitting import fit, refresh, source_of
 from inference.outputs.guesses import guess
 from inference.outputs.scoring import CALIBRATOR_FILE
-from inference.repairing import damaged
+from inference.repairing import damaged, reading_files
 from jobs.errors import Refusal
 
-__all__ = ["finetune", "fit", "predict", "refresh"]
+__all__ = ["fit", "predict", "refresh"]
 
 RECORDS_AT_ONCE = 256
 
 
-def predict(model: Model, records: Iterable[Record], explain: bool = False) -> Iterator[dict[str, Any]]:
+def predict(model: Model, records: Iterable[Record], explain: bool = False) -> Iterator[Line]:
     """A line for each record, in order. The beams and doubts are its explanation, and are always given."""
-    network, calibrator = _load(model)
-    numbered = enumerate(records, 1)
-    while batch := list(islice(numbered, RECORDS_AT_ONCE)):
-        readings = read(network, [record.text for _, record in batch])
-        chances = calibrator.chances(features(readings)).tolist()
-        for (number, record), reading, chance in zip(batch, readings, chances, strict=True):
-            yield {"id": record.id or str(number), "text": record.text, **guess(reading, chance)}
+    return prediction_lines(Task.OUTPUTS, records, partial(_entries, *_load(model)), RECORDS_AT_ONCE)
+
+
+def _entries(network: Network, calibrator: Calibrator, batch: list[Record]) -> list[Entry]:
+    readings = read(network, [record.text for record in batch])
+    return list(map(guess, readings, calibrator.chances(features(readings)).tolist()))
 
 
 def _load(model: Model) -> tuple[Network, Calibrator]:
     name = network_name(model)
-    try:
-        calibrator = Calibrator(**json.loads(storage.fetch(model.folder / CALIBRATOR_FILE).read_bytes()))
-    except UNREADABLE as error:
-        raise damaged(model) from error
+    with reading_files(model) as folder:
+        calibrator = Calibrator(**json.loads((folder / CALIBRATOR_FILE).read_bytes()))
     try:
         return _network(source_of(model.project, model.encoder, name)), calibrator
     except Refusal as error:

@@ -2,14 +2,15 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from corpus.schemes import scheme_of
-from inference.calibration.core.bins import bin_counts
-from inference.core.outcomes import estimate
+from inference.core.bins import bin_counts
+from inference.core.outcomes import FEWEST_ROWS, estimate
 from inference.models import Model
 from inference.outputs.core.calibrator import fit_calibrator
 from inference.outputs.core.grouping import cause_of, shapes_of, vocabulary
@@ -21,7 +22,6 @@ from inference.publishing import publish
 from inference.scores import Scores
 from jobs.progress import Progress
 
-FEWEST_TO_JUDGE = 30
 CALIBRATOR_FILE = "calibrator.json"
 
 
@@ -39,7 +39,7 @@ def publish_readings(
     # The planner compares these with the truth, so none may have been fitted to its own.
     probability[rows] = unseen
     model.calibration = len(sample)
-    if len(sample) >= FEWEST_TO_JUDGE:
+    if len(sample) >= FEWEST_ROWS:
         model.summary |= _report([readings[pk] for pk in sample], unseen, right, pairs, sample)
         model.summary["outputs"]["trees"] = len(calibrator.trees)
     progress("Storing the predictions", 0, 0)
@@ -61,7 +61,7 @@ def publish_readings(
     def save_files(folder: Path) -> None:
         save_readings(folder, readings)
         save_groups(folder, Groups(causes, shapes_of(texts, outputs)))
-        (folder / CALIBRATOR_FILE).write_text(json.dumps(calibrator.as_json()), encoding="utf-8")
+        (folder / CALIBRATOR_FILE).write_text(json.dumps(asdict(calibrator)), encoding="utf-8")
 
     return publish(model, scores, save_files)
 
@@ -72,7 +72,7 @@ def _report(
     listed = sum(pairs.outputs[pk] in reading.outputs for pk, reading in zip(sample, read, strict=True))
     report = {
         "rows": len(right),
-        "accuracy": estimate(right, np.arange(len(right))),
+        "accuracy": estimate(right),
         "listed": listed,
         "softmax": judge(np.array([reading.softmax for reading in read]), right),
         "calibrated": judge(unseen, right),

@@ -5,13 +5,12 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from django.conf import settings
-from django.db import transaction
 
-from corpus.models import Origin, Project, Task
+from corpus.models import Origin, Project
 from corpus.schemes import scheme_of
 from inference.choosing import choose_kind
 from inference.examples import base_encoder_of, is_trusted
-from inference.kinds import kind_name
+from inference.kinds import gives_one_label, kind_name
 from inference.prompting.core.endpoints import Endpoint
 from inference.prompting.core.recipe import DIRECT, LOCAL_MODELS, TUNED, Recipe
 from inference.prompting.models import Prompt, Run
@@ -23,10 +22,6 @@ TRIED, MOST_TRIED = 5, 20
 REPORTED, MOST_REPORTED, FEWEST_REPORTED = 50, 1000, 20
 REPEATS, MOST_REPEATS = 5, 20
 FEWEST_EXAMPLES, MOST_EXAMPLES, MOST_LESSONS = 8, 5000, 500
-
-
-def can_prompt(project: Project) -> bool:
-    return project.task == Task.DOCUMENTS and not project.multilabel
 
 
 def recipe_of(project: Project) -> Recipe:
@@ -128,7 +123,6 @@ def stop(project: Project) -> None:
     """Go on with the model that learns from labels. The answers stay cached."""
     if kind_name(project) != "prompted":
         raise Conflict(f"{project.name} is not using a prompt.")
-    release_unusable(project)
     choose_kind(project, "memory")
 
 
@@ -157,15 +151,6 @@ def report_obstacle(project: Project) -> str | None:
     )
 
 
-@transaction.atomic
-def release_unusable(project: Project) -> None:
-    """Let another model decide what the last prompt could not."""
-    unusable = project.sentences.filter(
-        prompt_readings__chances__isnull=True, prompt_readings__run__is_ready=True
-    )
-    unusable.filter(origin="", needs_person=True, answers=None).update(needs_person=False)
-
-
 def _saved(project: Project) -> Recipe:
     require_documents(project)
     return Recipe(**Prompt.objects.get_or_create(project=project)[0].terms)
@@ -178,7 +163,7 @@ def _check(project: Project, recipe: Recipe) -> None:
 
 
 def require_documents(project: Project) -> None:
-    if not can_prompt(project):
+    if not gives_one_label(project):
         raise Refusal("A prompt can only label documents that take one label each.")
 
 

@@ -8,7 +8,6 @@ import numpy as np
 from corpus.models import Project
 from corpus.schemes import scheme_of
 from inference.calibration.core.opinion import Opinion
-from inference.calibration.imported import leave_to_people
 from inference.calibration.scoring import held_out, publish_calibrated
 from inference.core.outcomes import estimate
 from inference.examples import encoder_of
@@ -20,6 +19,7 @@ from inference.prompting.models import Prompt, current_run
 from inference.prompting.predicting import predict
 from inference.prompting.prompter import Prompter
 from inference.prompting.reading import chances_of, read_the_rest, unusable_ids
+from inference.unpredicted import leave_to_people
 from jobs.errors import Refusal
 from jobs.progress import Progress
 
@@ -84,7 +84,7 @@ def _standing(
     alone: dict[str, np.ndarray], mixed: np.ndarray, rows: np.ndarray, truth: np.ndarray
 ) -> dict[str, Any]:
     right = {
-        name: estimate(chances[rows].argmax(axis=1) == truth, np.arange(len(rows)))
+        name: estimate(chances[rows].argmax(axis=1) == truth)
         for name, chances in (alone | {"mixed": mixed}).items()
         if len(rows)
     }

@@ -4,13 +4,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from zipfile import BadZipFile
 
 import numpy as np
 
-from corpus import storage
 from corpus.models import Origin, Project
 from corpus.scheme import Scheme
+from inference.core.arrays import arrays_of, part_from
 from inference.core.data import Encoded
 from inference.core.predictor import Predictor
 from inference.core.training import train_layer
@@ -19,6 +18,7 @@ from inference.fitting import can_learn, load_predictor
 from inference.memory import FEWEST_TO_TRAIN
 from inference.models import Model
 from inference.prompting.core.mixture import Mixture
+from inference.repairing import reading_files
 from jobs.errors import Refusal
 from jobs.progress import Progress
 
@@ -34,15 +34,12 @@ class Parts:
     mixture: Mixture
 
     def save(self, folder: Path) -> None:
-        np.savez(folder / FILE, relabelling=self.relabelling, **vars(self.mixture))
+        np.savez(folder / FILE, relabelling=self.relabelling, **arrays_of(self.mixture))
 
     @classmethod
     def load(cls, model: Model) -> "Parts":
-        try:
-            with np.load(storage.fetch(model.folder) / FILE) as arrays:
-                return cls(arrays["relabelling"], Mixture(arrays["weights"], arrays["bias"]))
-        except (OSError, ValueError, KeyError, EOFError, BadZipFile) as error:
-            raise Refusal(f"The files of {model} cannot be read. Fit the project again.") from error
+        with reading_files(model) as folder, np.load(folder / FILE) as arrays:
+            return cls(arrays["relabelling"], part_from(Mixture, arrays))
 
 
 def relabelling(asked: list[int], scheme: Scheme) -> np.ndarray:

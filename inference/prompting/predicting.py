@@ -1,9 +1,7 @@
 """A prompted model's predictions for text from outside the project."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from itertools import islice
-from typing import Any
+from functools import partial
 
 import numpy as np
 
@@ -12,45 +10,40 @@ from corpus.schemes import scheme_of
 from inference.calibration.core.opinion import Opinion
 from inference.calibration.scoring import score_new
 from inference.core.data import Sentence
-from inference.core.vectors import encode
 from inference.fitting import load_predictor
+from inference.lines import Entry, Line, prediction_lines
 from inference.models import Model
-from inference.presenting import guesses, prediction_line
+from inference.presenting import NO_GUESS, guesses
 from inference.prompting.mixing import Parts, has_layer, learnt_chances, relabelled
 from inference.prompting.models import Run
 from inference.prompting.prompter import Prompter
-from inference.tuned_encoders import encoder_for
+from inference.reading import read_outside
 from jobs.errors import Refusal
 
 PREDICTED_AT_ONCE = 64
-NO_ANSWER: dict[str, Any] = {"label": None, "set": [], "probability": None, "depth": 0}
 
 
-def predict(model: Model, records: Iterable[Record], explain: bool) -> Iterator[dict[str, Any]]:
+def predict(model: Model, records: Iterable[Record], explain: bool) -> Iterator[Line]:
     """A text whose answer is unusable gets no label."""
     run = Run.objects.filter(pk=model.summary["prompt"]["run"]).first()
     if run is None:
         raise Refusal(f"The prompt of {model} has been replaced.")
-    parts, prompter = Parts.load(model), Prompter(run)
-    numbered = (replace(record, id=record.id or str(number)) for number, record in enumerate(records, 1))
-    while batch := list(islice(numbered, PREDICTED_AT_ONCE)):
-        entries = _entries(model, parts, prompter, [record.text for record in batch], explain)
-        for record, entry in zip(batch, entries, strict=True):
-            yield prediction_line(model.project.task, record, [entry])
+    entries_of = partial(_entries, model, Parts.load(model), Prompter(run), explain)
+    return prediction_lines(model.project.task, records, entries_of, PREDICTED_AT_ONCE)
 
 
 def _entries(
-    model: Model, parts: Parts, prompter: Prompter, all_texts: list[str], explain: bool
-) -> list[dict[str, Any]]:
+    model: Model, parts: Parts, prompter: Prompter, explain: bool, batch: list[Record]
+) -> list[Entry]:
+    all_texts = [record.text for record in batch]
     verdicts = prompter.verdicts(all_texts, is_own=False)
     usable = {place: verdict.chances for place, verdict in enumerate(verdicts) if verdict.chances is not None}
     if not usable:
-        return [NO_ANSWER] * len(verdicts)
+        return [NO_GUESS] * len(verdicts)
     texts, said = [all_texts[place] for place in usable], np.array(list(usable.values()))
     opinions = [relabelled(said, parts.relabelling)]
     if has_layer(model):
-        sentences = [Sentence(text) for text in texts]
-        encoded = encode(encoder_for(model), model.project.task, sentences, np.full(len(texts), -1))
+        encoded = read_outside(model, [Sentence(text) for text in texts])
         opinions.append(learnt_chances(load_predictor(model), encoded))
     scores = score_new(model, Opinion.of(parts.mixture(np.stack(opinions))))
     entries = dict(zip(usable, guesses(scores, range(len(texts)), scheme_of(model.project)), strict=True))
@@ -65,4 +58,4 @@ def _entries(
         reasons = {place: verdicts[place].said for place in kept} | dict(zip(unsaid, written, strict=True))
         for place, entry in entries.items():
             entry["explanation"] = reasons.get(place) or None
-    return [entries.get(place, NO_ANSWER) for place in range(len(verdicts))]
+    return [entries.get(place, NO_GUESS) for place in range(len(verdicts))]

@@ -10,7 +10,6 @@ from corpus import storage
 from corpus.models import Project
 from inference.core.data import Sentence
 from inference.core.vectors import encode
-from inference.examples import vector_cache
 from inference.prompting.core.asking import Asker, Verdict
 from inference.prompting.core.local import LocalModel
 from inference.prompting.core.questions import LanguageModel, Question, Reply, Shot
@@ -18,6 +17,7 @@ from inference.prompting.core.recipe import TUNED
 from inference.prompting.core.shots import nearest
 from inference.prompting.drafting import endpoint_of
 from inference.prompting.models import CachedReply, Run
+from inference.reading import vector_cache
 from jobs.progress import Progress, silent
 
 KEYS_AT_ONCE = 500
@@ -98,6 +98,4 @@ class Prompter:
     def vectors(self, texts: Sequence[str], is_own: bool = True) -> np.ndarray:
         """Text from outside the project is kept out of the vector cache."""
         sentences, cache = [Sentence(text) for text in texts], vector_cache() if is_own else None
-        return np.asarray(
-            encode(self.run.encoder, "documents", sentences, np.full(len(texts), -1), cache).vectors
-        )
+        return encode(self.run.encoder, "documents", sentences, cache=cache).vectors[:]

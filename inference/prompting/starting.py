@@ -6,7 +6,6 @@ from corpus import storage
 from corpus.models import Project
 from inference.choosing import choose_kind
 from inference.prompting.core.local import LocalModel
-from inference.prompting.drafting import release_unusable
 from inference.prompting.models import Prompt, Run
 from inference.prompting.prompter import Prompter, weights_folder
 from inference.prompting.reading import read_the_rest
@@ -25,7 +24,6 @@ def start(project_id: int, run_id: int, progress: Progress) -> None:
         storage.keep(model.path)
         run.weights = model.path.name
     with transaction.atomic():
-        release_unusable(run.project)
         run.is_ready = True
         run.save()
         Prompt.objects.filter(project=project_id).update(standing=None)

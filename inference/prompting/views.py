@@ -8,6 +8,7 @@ from corpus.access import project_view
 from corpus.models import Member, Role
 from corpus.pages import project_page, refusal_as_message
 from corpus.schemes import scheme_of
+from inference.kinds import gives_one_label
 from inference.prompting import drafting
 from inference.prompting.forms import PromptForm
 from inference.prompting.overview import overview
@@ -20,8 +21,8 @@ ACTIONS = {"try": drafting.try_out, "start": drafting.start}
 @project_view(Role.OWNER)
 def prompting(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
-    if not (drafting.can_prompt(project) and scheme_of(project).is_ready):
-        can_prompt = drafting.can_prompt(project)
+    can_prompt = gives_one_label(project)
+    if not (can_prompt and scheme_of(project).is_ready):
         return project_page(request, member, "Model", "prompting/unavailable.html", needs_labels=can_prompt)
     state = overview(project)
     form = PromptForm(project, state, request.POST if request.method == "POST" else None)

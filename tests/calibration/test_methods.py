@@ -9,13 +9,14 @@ from sklearn.metrics import brier_score_loss, log_loss
 
 from benchmarks.trust.bins import held_together
 from inference.calibration.core import measures
-from inference.calibration.core.bins import BINS, bin_counts
 from inference.calibration.core.calibrator import Calibrator
-from inference.calibration.core.comparison import compare, folds
+from inference.calibration.core.comparison import compare
 from inference.calibration.core.methods import METHODS, Temperature, Venn
 from inference.calibration.core.names import METHOD_NAMES
 from inference.calibration.core.opinion import Opinion
 from inference.calibration.core.pac import pac_intervals
+from inference.core.bins import BINS, bin_counts
+from inference.core.folds import shuffled_folds
 
 
 def boastful(rows, seed, sharpness=2.5):
@@ -62,7 +63,7 @@ def test_venn_is_isotonic_regression_with_the_row_added_both_ways():
 
 def test_the_choice_never_sees_the_labels_that_judge_it():
     (opinion, truth), sentence = boastful(600, 0), np.arange(600) // 2
-    choosing, judging = folds(sentence, 2)
+    choosing, judging = shuffled_folds(sentence, 2)
     assert not set(sentence[choosing]) & set(sentence[judging])
     honest = compare(opinion, truth, sentence)
     # Where every guess is right the raw score wins, so a choice that looked here would change.

@@ -27,14 +27,12 @@ def publish(project, truth, label, probability=0.9, pooled=()):
         version=project.models.count() + 1,
         codes=codes,
         pooled_codes=[codes[index] for index in pooled],
-        summary=summarise(outcomes, None, pooled) | {"aim": 0.95, "kappa": 100},
-        **{
-            "was_trained": True,
-            "trained_on": 50,
-            "support": 50,
-            "calibration": len(rows),
-            "has_files": False,
-        },
+        summary=summarise(outcomes, None, pooled, 100),
+        was_trained=True,
+        trained_on=50,
+        support=50,
+        calibration=len(rows),
+        has_files=False,
     )
 
 

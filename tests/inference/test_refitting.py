@@ -8,10 +8,10 @@ from corpus.models import Origin
 from inference import memory
 from inference.core import shortlist
 from inference.examples import gather
-from inference.fitting import fit, load_predictor, score
+from inference.fitting import fit, load_predictor
 from inference.models import current_model
 from inference.scores import _load, require_whole_scores, scores_of
-from inference.scoring import read_predictor
+from inference.scoring import read_predictor, score
 from jobs import running
 from jobs.errors import Refusal, Unavailable
 from jobs.models import Job

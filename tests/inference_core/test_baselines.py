@@ -7,7 +7,7 @@ from mapie.classification import SplitConformalClassifier
 from mapie.conformity_scores import RAPSConformityScore
 from sklearn.base import BaseEstimator, ClassifierMixin
 
-from inference.core import baselines
+from benchmarks.paper import baselines
 from inference.core.admit import Admit
 from tests.inference_core.test_calibration import holds, simulated
 

@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from inference.core.crossfit import FOLDS, cross_fitted
+from inference.core.crossfit import cross_fitted
 from inference.core.data import Task
+from inference.core.folds import FOLDS
 from inference.core.outcomes import estimate
 from tests.inference_core.test_calibration import simulated
 

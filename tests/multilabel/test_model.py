@@ -8,9 +8,10 @@ from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 
 from corpus.exporting import documents
+from inference.core.data import ALPHA, unit
 from inference.kinds import load_kind
-from inference.multilabel.core.calibration import ALPHA, Calibration
-from inference.multilabel.core.yes_no import BIAS_SPREAD, UNKNOWN, WEIGHT_SPREAD, YesNo, unit
+from inference.multilabel.core.calibration import Calibration
+from inference.multilabel.core.yes_no import BIAS_SPREAD, UNKNOWN, WEIGHT_SPREAD, YesNo
 from jobs.errors import Refusal
 from jobs.progress import silent
 from labeling import changes

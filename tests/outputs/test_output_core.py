@@ -1,4 +1,5 @@
 import json
+from dataclasses import asdict
 
 import numpy as np
 import pytest
@@ -94,7 +95,7 @@ def test_the_calibrator_finds_the_true_chances_and_survives_json():
     rng = np.random.default_rng(0)
     features, _, right = overconfident(1200, rng)
     fitted, unseen = calibration.fit_calibrator(features, right, rng)
-    stored = calibration.Calibrator(**json.loads(json.dumps(fitted.as_json())))
+    stored = calibration.Calibrator(**json.loads(json.dumps(asdict(fitted))))
     features, truth, right = overconfident(20_000, rng)
     assert (
         np.abs(stored.chances(features) - truth).mean()

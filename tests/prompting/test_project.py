@@ -2,6 +2,7 @@
 
 import json
 import zlib
+from functools import partial
 
 import pytest
 from django.urls import reverse
@@ -12,6 +13,7 @@ from corpus.models import Origin
 from corpus.schemes import scheme_of
 from discovery import hunts
 from discovery.targets import judge
+from inference.choosing import choose_kind
 from inference.kinds import kind_name
 from inference.models import current_model
 from inference.outside import Case
@@ -99,10 +101,11 @@ def test_a_better_prompt_or_stopping_takes_back_what_was_left_to_people(drafted,
     started(project)
     waiting = project.sentences.filter(needs_person=True)
     assert waiting.get().text == GOOD[7]
-    drafting.stop(project)
-    assert not waiting.exists() and kind_name(project) == "memory"
-    started(project)
-    assert waiting.exists()
+    for leave in (drafting.stop, partial(choose_kind, kind="memory")):
+        leave(project)
+        assert not waiting.exists() and kind_name(project) == "memory"
+        started(project)
+        assert waiting.exists()
     endpoint.reply = knowing
     drafting.edit(project, instruction="Good or bad?")
     started(project)

@@ -1,6 +1,5 @@
 """Choosing a method on one half of the held-out sentences, and judging all of them on the other."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,25 +8,17 @@ from inference.calibration.core.measures import measure
 from inference.calibration.core.methods import METHODS
 from inference.calibration.core.names import FEWEST_SENTENCES
 from inference.calibration.core.opinion import Opinion
-
-FOLDS = 5
+from inference.core.folds import shuffled_folds
 
 
 def usual_method(opinion: Opinion) -> str:
     return "platt" if opinion.own is None else "built-in"
 
 
-def folds(sentence: np.ndarray, count: int = FOLDS) -> Iterator[np.ndarray]:
-    """Masks that part the rows by whole sentences, at random but always alike."""
-    distinct, index = np.unique(sentence, return_inverse=True)
-    fold = np.random.default_rng(count).permutation(len(distinct))[index] % count
-    return (fold == number for number in range(min(count, len(distinct))))
-
-
 def cross_fitted(name: str, opinion: Opinion, truth: np.ndarray, sentence: np.ndarray) -> np.ndarray:
     """Each row's probability from the method as fitted on the other folds."""
     method, probability = METHODS[name], np.zeros(len(truth))
-    for own in folds(sentence):
+    for own in shuffled_folds(sentence):
         probability[own] = method.apply(method.fit(opinion.take(~own), truth[~own]), opinion.take(own))
     return probability
 
@@ -50,7 +41,7 @@ def compare(opinion: Opinion, truth: np.ndarray, sentence: np.ndarray) -> dict[s
     """The best method and every method's figures, as JSON. None if there are too few sentences to tell."""
     if len(np.unique(sentence)) < FEWEST_SENTENCES:
         return None
-    choosing, judging = folds(sentence, 2)
+    choosing, judging = shuffled_folds(sentence, 2)
     first, second = opinion.take(choosing), opinion.take(judging)
     right = second.label == truth[judging]
     return {

@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from scipy.optimize import isotonic_regression, minimize, minimize_scalar
-from scipy.special import expit, log_expit, log_softmax, logit
+from scipy.optimize import isotonic_regression, minimize_scalar
+from scipy.special import expit, log_softmax, logit
 
-from inference.calibration.core.bins import bin_counts, bin_of
 from inference.calibration.core.opinion import Opinion
+from inference.core.bins import bin_counts, bin_of
 from inference.core.confidence import Confidence
 from inference.core.data import Task
+from inference.core.logistic import fit_platt
 
 PLATT_PRIOR, PLATT_SPREAD = np.array([1.0, 0.0]), np.array([0.5, 2.0])
 VENN_EDGES = np.arange(-6, 12, 0.2)  # in log-odds
@@ -66,15 +67,7 @@ class Platt(Softmax):
     """σ(a · logit(score) + b) (Platt 1999). A prior at a = 1, b = 0 steadies it on a few labels."""
 
     def fit(self, opinion: Opinion, truth: np.ndarray) -> np.ndarray:
-        features = np.column_stack([_log_odds(opinion), np.ones(len(truth))])
-        signed = features * np.where(opinion.label == truth, 1, -1)[:, None]
-
-        def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-            margins, offset = signed @ weights, (weights - PLATT_PRIOR) / PLATT_SPREAD
-            loss = offset @ offset / 2 - log_expit(margins).sum()
-            return loss, offset / PLATT_SPREAD - expit(-margins) @ signed
-
-        return minimize(objective, PLATT_PRIOR, jac=True, bounds=[(0.02, None), (None, None)]).x
+        return fit_platt(_log_odds(opinion), opinion.label == truth, PLATT_PRIOR, PLATT_SPREAD)
 
     def apply(self, fitted: np.ndarray, opinion: Opinion) -> np.ndarray:
         return expit(fitted[0] * _log_odds(opinion) + fitted[1])

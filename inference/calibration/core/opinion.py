@@ -6,8 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from inference.core.confidence import Guesses
-
-FARTHEST = 2.0
+from inference.core.data import FARTHEST
 
 
 @dataclass(frozen=True)
@@ -39,7 +38,7 @@ class Opinion:
             label=self.label[rows],
             score=self.score[rows],
             spreads={name: spread[rows] for name, spread in self.spreads.items()},
-            own=self.own and Guesses(**{name: column[rows] for name, column in vars(self.own).items()}),
+            own=self.own and self.own.take(rows),
         )
 
     def joined(self, others: Sequence["Opinion"]) -> "Opinion":

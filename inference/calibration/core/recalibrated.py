@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
-from zipfile import BadZipFile
 
 import numpy as np
 import torch
@@ -14,6 +13,7 @@ from torch import Tensor
 from inference.calibration.core.methods import METHODS
 from inference.calibration.core.opinion import Opinion
 from inference.core import bio
+from inference.core.arrays import UNREADABLE
 from inference.core.data import Encoded, Predictions, Task
 from inference.core.layer import CHUNK_ROWS, Layer
 from inference.core.predictor import Predictor
@@ -49,7 +49,7 @@ class Recalibrated(Predictor):
         super().save(folder)
         arrays: dict[str, Any] = {"method": self.method, "fitted": self.fitted, "members": len(self.members)}
         for index, member in enumerate(self.members):
-            arrays |= {f"{index}.{name}": tensor.numpy() for name, tensor in member.state_dict().items()}
+            arrays |= member.arrays(f"{index}.")
         np.savez(folder / FILE, **arrays)
 
 
@@ -63,12 +63,10 @@ def with_calibrator(base: Predictor, folder: Path) -> Predictor:
 def read_recalibration(folder: Path, task: Task, width: int) -> tuple[str, np.ndarray, list[Layer]]:
     try:
         with np.load(folder / FILE) as arrays:
-            members = [Layer(task, width) for _ in range(int(arrays["members"]))]
-            for index, member in enumerate(members):
-                names = member.state_dict()
-                member.load_state_dict({name: torch.tensor(arrays[f"{index}.{name}"]) for name in names})
+            count = int(arrays["members"])
+            members = [Layer.from_arrays(task, width, arrays, f"{index}.") for index in range(count)]
             return str(arrays["method"]), arrays["fitted"], members
-    except (OSError, ValueError, KeyError, EOFError, RuntimeError, BadZipFile) as error:
+    except UNREADABLE as error:
         raise Refusal(f"The model in {folder} cannot be read ({error}). Fit a new one.") from error
 
 

@@ -1,1 +1,0 @@
-"""Yes-or-no models on arrays. Nothing here imports Django."""

@@ -6,9 +6,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
+from inference.core.data import ALPHA
 from inference.multilabel.core.yes_no import UNKNOWN
 
-ALPHA = 0.05
 # With fewer examples than this no finite threshold has the coverage.
 FEWEST = round(1 / ALPHA) - 1
 # The spreads of the priors on the log slope and the shift: those that all labels share, and each one's own.

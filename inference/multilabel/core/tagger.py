@@ -1,19 +1,20 @@
 """The whole model: a yes or no for each label, its calibration, and the support that gives depth."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from inference.core.data import SHOWN_NEIGHBOURS, K
+from inference.core.arrays import arrays_of, part_from
+from inference.core.data import SHOWN_NEIGHBOURS, K, unit
+from inference.core.folds import folds
 from inference.core.outcomes import Outcomes, summarise
 from inference.core.search import Index, fit_centroids
-from inference.multilabel.core.calibration import ALPHA, FEWEST, Calibration, rare_labels
-from inference.multilabel.core.yes_no import UNKNOWN, YesNo, unit
+from inference.multilabel.core.calibration import FEWEST, Calibration, rare_labels
+from inference.multilabel.core.yes_no import UNKNOWN, YesNo
 
 FILE_NAME = "tagger.npz"
-FOLDS = 5
 JUDGED_CELLS = 20_000_000
 
 
@@ -58,17 +59,13 @@ class Tagger:
         return cls(model, calibration, Support(centre, support.ids, keys, fit_centroids(keys, rng), backs))
 
     def save(self, folder: Path) -> None:
-        arrays = vars(self.model) | vars(self.calibration) | vars(self.support)
+        arrays = arrays_of(self.model) | arrays_of(self.calibration) | arrays_of(self.support)
         np.savez(folder / FILE_NAME, **arrays)
 
     @classmethod
     def load(cls, folder: Path) -> "Tagger":
         with (folder / FILE_NAME).open("rb") as file, np.load(file) as arrays:
-
-            def read(part: type) -> Any:
-                return part(*(arrays[field.name] for field in fields(part)))
-
-            return cls(read(YesNo), read(Calibration), read(Support))
+            return cls(*(part_from(kind, arrays) for kind in (YesNo, Calibration, Support)))
 
     def predict(self, vectors: np.ndarray, ids: np.ndarray) -> Verdicts:
         """`ids` keeps a support document from being its own neighbour."""
@@ -95,8 +92,7 @@ class Tagger:
         ids, vectors, answers = (part[: max(1, JUDGED_CELLS // labels**2)] for part in held_out)
         logits, verdicts = self.model.logits(unit(vectors, self.support.centre)), self.predict(vectors, ids)
         chance, is_open = np.zeros(answers.shape), np.zeros(answers.shape, bool)
-        for fold in range(min(FOLDS, len(ids))):
-            own = np.arange(len(ids)) % FOLDS == fold
+        for own in folds(np.arange(len(ids))):
             calibration = Calibration.fit(logits[~own], answers[~own])
             chance[own], is_open[own] = calibration.chances(logits[own]), calibration.is_open(logits[own])
         known = answers != UNKNOWN
@@ -114,4 +110,4 @@ class Tagger:
             document,
         )
         pooled = (np.flatnonzero(rare_labels(held_out.answers == 1)) + 1).tolist()
-        return summarise(outcomes, 0, pooled) | {"aim": 1 - ALPHA, "kappa": FEWEST}
+        return summarise(outcomes, 0, pooled, FEWEST)

@@ -16,11 +16,6 @@ BIAS_SPREAD = 5.0
 MOST_STEPS = 200
 
 
-def unit(vectors: np.ndarray, centre: np.ndarray) -> np.ndarray:
-    centred = vectors.astype(np.float32) - centre
-    return centred / np.maximum(np.linalg.norm(centred, axis=1, keepdims=True), 1e-6)
-
-
 @dataclass(frozen=True)
 class YesNo:
     weights: np.ndarray  # [width, labels]

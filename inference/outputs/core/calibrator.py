@@ -4,17 +4,18 @@ The trees start from a logistic curve in the best beam's log-odds, and not from 
 chooses how many to add, which on a small sample is often none.
 """
 
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit, log_expit
+from scipy.special import expit
 from sklearn.base import BaseEstimator
 from sklearn.ensemble import GradientBoostingClassifier
 
-FOLDS = 5
+from inference.core.folds import folds
+from inference.core.logistic import fit_platt
+
 DEPTHS = (1, 2, 3)
 TREES = (0, 10, 25, 50, 100)
 LEARNING_RATE = 0.05
@@ -37,9 +38,6 @@ class Calibrator:
         # A sample of n cannot show an error rate much below 1 / n. Scaling keeps the order of the outputs.
         return np.asarray(expit(odds) * (1 - 0.5 / (self.sample + 2)))
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self)
-
 
 class Fitted(NamedTuple):
     calibrator: Calibrator
@@ -50,9 +48,7 @@ def fit_calibrator(features: np.ndarray, right: np.ndarray, rng: np.random.Gener
     """The depth and number of trees are those of least cross-validated log loss."""
     depths = DEPTHS if len(right) >= FEWEST_FOR_TREES else (0,)
     unseen = {setting: np.zeros(len(right)) for setting in product(depths, TREES)}
-    folds = rng.permutation(len(right)) % FOLDS
-    for fold, depth in product(np.unique(folds), depths):
-        out = folds == fold
+    for out, depth in product(folds(rng.permutation(len(right))), depths):
         calibrator = _fit(features[~out], right[~out], depth, max(TREES))
         for trees in TREES:
             unseen[depth, trees][out] = calibrator.chances(features[out], trees)
@@ -63,7 +59,7 @@ def fit_calibrator(features: np.ndarray, right: np.ndarray, rng: np.random.Gener
 
 
 def _fit(features: np.ndarray, right: np.ndarray, depth: int, trees: int) -> Calibrator:
-    curve = _curve(features[:, 0], right)
+    curve = fit_platt(features[:, 0], right, PRIOR, PRIOR_SPREAD).tolist()
     if not depth or not trees or right.all() or not right.any():
         return Calibrator(curve, [], len(right))
     booster = GradientBoostingClassifier(
@@ -76,18 +72,6 @@ def _fit(features: np.ndarray, right: np.ndarray, depth: int, trees: int) -> Cal
         random_state=0,
     ).fit(features, right)
     return Calibrator(curve, [_arrays(stage.tree_) for stage in booster.estimators_[:, 0]], len(right))
-
-
-def _curve(log_odds: np.ndarray, right: np.ndarray) -> list[float]:
-    signed = np.column_stack([log_odds, np.ones(len(right))]) * np.where(right, 1, -1)[:, None]
-
-    def objective(weights: np.ndarray) -> tuple[float, np.ndarray]:
-        margins, offset = signed @ weights, (weights - PRIOR) / PRIOR_SPREAD
-        return offset @ offset / 2 - log_expit(margins).sum(), offset / PRIOR_SPREAD - expit(
-            -margins
-        ) @ signed
-
-    return list(map(float, minimize(objective, PRIOR, jac=True, bounds=[(0.02, None), (None, None)]).x))
 
 
 class _Start(BaseEstimator):

@@ -9,7 +9,8 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import log_softmax
 
-FOLDS = 5
+from inference.core.folds import folds
+
 FLOOR = 1e-6
 # Gaussian priors, which decide while held-out labels are few. A model's `credit` scales its weight's prior.
 WEIGHT_SPREAD = 0.7
@@ -53,8 +54,8 @@ def credits(support: int) -> np.ndarray:
 
 def cross_fitted(chances: np.ndarray, truth: np.ndarray, credit: np.ndarray) -> np.ndarray:
     """Each row mixed with weights that its own label had no part in."""
-    mixed, fold = np.zeros(chances.shape[1:]), np.arange(len(truth)) % FOLDS
-    for judged in (fold == number for number in np.unique(fold)):
+    mixed = np.zeros(chances.shape[1:])
+    for judged in folds(np.arange(len(truth))):
         mixed[judged] = Mixture.fit(chances[:, ~judged], truth[~judged], credit)(chances[:, judged])
     return mixed
 

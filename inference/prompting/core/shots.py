@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from inference.core.data import unit
 from inference.prompting.core.questions import Shot
 from inference.prompting.core.recipe import plain
 
@@ -14,7 +15,7 @@ def nearest(
     """For each text the most similar examples by cosine, the nearest last, and never a copy of the text."""
     names = [plain(shot.text) for shot in pool]
     chosen = []
-    for name, row in zip(map(plain, texts), _unit(vectors) @ _unit(pool_vectors).T, strict=True):
+    for name, row in zip(map(plain, texts), unit(vectors) @ unit(pool_vectors).T, strict=True):
         others = (index for index in np.argsort(-row, kind="stable") if names[index] != name)
         chosen.append(tuple(pool[index] for _, index in zip(range(count), others, strict=False))[::-1])
     return chosen
@@ -35,8 +36,3 @@ def reordered(shots: Sequence[Shot], rng: np.random.Generator) -> tuple[Shot, ..
 def with_shuffled_labels(pool: Sequence[Shot], rng: np.random.Generator) -> list[Shot]:
     labels = rng.permutation([shot.label for shot in pool]).tolist()
     return [Shot(shot.text, label) for shot, label in zip(pool, labels, strict=True)]
-
-
-def _unit(vectors: np.ndarray) -> np.ndarray:
-    vectors = vectors.astype(np.float32)
-    return vectors / np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)

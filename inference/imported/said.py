@@ -6,12 +6,10 @@ from typing import Any, NamedTuple
 
 from django.db.models import Q
 
-from corpus.models import Origin, Project, Task
+from corpus.models import Project, Task
 from corpus.scheme import Scheme, fold
 from corpus.schemes import scheme_of
 from jobs.errors import Refusal
-
-UPDATED_AT_ONCE = 500
 
 
 class Said(NamedTuple):
@@ -72,20 +70,3 @@ def said_of_sentences(project: Project) -> Iterator[tuple[int, Said | None]]:
                 yield pk, said_of_document(scheme, prediction, confidence, outside)
             else:
                 yield pk, said_of_words(scheme, outside, slice(first, first := first + size))
-
-
-def leave_to_people(project: Project, ids: Sequence[int]) -> None:
-    """A finished project keeps its accepted labels. In any other, the next audit could not cover these."""
-    if not project.sentences.filter(origin="").exists():
-        return
-    for first in range(0, len(ids), UPDATED_AT_ONCE):
-        batch = project.sentences.filter(pk__in=ids[first : first + UPDATED_AT_ONCE], needs_person=False)
-        batch.filter(origin__in=["", Origin.MODEL]).update(origin="", labels=[], needs_person=True)
-
-
-def release_unpredicted(project: Project) -> None:
-    """Undo `leave_to_people`, for a model that can predict everything."""
-    ids = [pk for pk, said in said_of_sentences(project) if said is None]
-    for first in range(0, len(ids), UPDATED_AT_ONCE):
-        batch = project.sentences.filter(pk__in=ids[first : first + UPDATED_AT_ONCE], origin="", labels=[])
-        batch.filter(answers=None).update(needs_person=False)

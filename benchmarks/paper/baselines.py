@@ -11,7 +11,8 @@ import numpy as np
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax
 
-from inference.core.admit import ALPHA, KAPPA
+from inference.core.admit import KAPPA
+from inference.core.data import ALPHA
 from inference.core.outcomes import SIZE_RANGES
 from inference.core.search import Index, fit_centroids
 

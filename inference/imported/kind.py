@@ -1,27 +1,22 @@
 """The `imported` kind of model: an outside model, known only by the predictions that came with the text."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import islice
-from typing import Any
+from functools import partial
 
 import numpy as np
 
 from corpus.formats import Record
-from corpus.models import Project, Task
+from corpus.models import Project
 from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
 from inference.calibration.core.opinion import Opinion
-from inference.calibration.imported import (
-    Said,
-    leave_to_people,
-    said_of_document,
-    said_of_sentences,
-    said_of_words,
-)
 from inference.calibration.scoring import publish_calibrated, score_new
 from inference.core.data import starts_of
+from inference.imported.said import Said, said_of_document, said_of_sentences, said_of_words
+from inference.lines import Entry, Line, prediction_lines, size_of
 from inference.models import Model
-from inference.presenting import NO_GUESS, guesses, prediction_line
+from inference.presenting import NO_GUESS, guesses
+from inference.unpredicted import leave_to_people
 from jobs.errors import Refusal
 from jobs.progress import Progress
 
@@ -60,19 +55,21 @@ def refresh(project: Project, progress: Progress) -> Model | None:
     return publish_calibrated(model, np.array(list(predicted), dtype=np.int64), starts, opinion)
 
 
-def predict(model: Model, records: Iterable[Record], explain: bool) -> Iterator[dict[str, Any]]:
+def predict(model: Model, records: Iterable[Record], explain: bool) -> Iterator[Line]:
     """Calibrate the predictions that the records bring. One that brings none gets no label."""
-    scheme, task, numbered = scheme_of(model.project), model.project.task, enumerate(records, 1)
-    while batch := list(islice(numbered, BATCH)):
-        for number, record in batch:
-            record.id = record.id or str(number)
-            record.offsets = record.word_offsets() if task == Task.WORDS else None
-        saids = [_said_of_record(model, scheme, record) for _, record in batch]
-        opinion = opinion_of([said for said in saids if said], model.codes, model.summary["has_all_scores"])
-        entries = iter(guesses(score_new(model, opinion), range(len(opinion.label)), scheme))
-        for (_, record), said in zip(batch, saids, strict=True):
-            size = 1 if record.offsets is None else len(record.offsets)
-            yield prediction_line(task, record, [next(entries) if said else NO_GUESS for _ in range(size)])
+    return prediction_lines(model.project.task, records, partial(_entries, model), BATCH)
+
+
+def _entries(model: Model, batch: list[Record]) -> list[Entry]:
+    scheme = scheme_of(model.project)
+    saids = [_said_of_record(model, scheme, record) for record in batch]
+    opinion = opinion_of([said for said in saids if said], model.codes, model.summary["has_all_scores"])
+    entries = iter(guesses(score_new(model, opinion), range(len(opinion.label)), scheme))
+    return [
+        next(entries) if said else NO_GUESS
+        for record, said in zip(batch, saids, strict=True)
+        for _ in range(size_of(record))
+    ]
 
 
 def opinion_of(saids: Sequence[Said], codes: Sequence[int], all_scores: bool | None = None) -> Opinion:
