@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from transformers import AutoModel, AutoTokenizer
+from transformers import AutoModel
 
 from inference.core.data import Progress, Sentence, Task, no_progress
 from inference.core.encoder import load_encoder
@@ -22,7 +22,7 @@ from inference.core.finetuning_checkpoint import restore_checkpoint, save_checkp
 from inference.core.finetuning_files import record_base, workshop_of
 from inference.core.hardware import best_device, fast_dtype
 from inference.core.hidden_states import hidden_states
-from inference.core.hub import quiet
+from inference.core.hub import load_pretrained, quiet
 from inference.core.vectors import encoder_key
 from jobs.errors import Refusal
 
@@ -110,14 +110,7 @@ class Student:
         self.depth, self.padding = reader.layers[lesson.task.kind][-1], reader.padding
         self.device = best_device()
         # The reader's own weights are shared with predictions, and may have been rounded to bfloat16.
-        options: dict[str, Any] = {"local_files_only": True, "trust_remote_code": False}
-        with quiet():
-            self.tokenizer = AutoTokenizer.from_pretrained(lesson.base, **options)
-            # On a CPU, the fused attention is slow to differentiate in bfloat16.
-            options |= {"attn_implementation": "eager"} if self.device.type == "cpu" else {}
-            self.whole = AutoModel.from_pretrained(
-                lesson.base, use_safetensors=True, dtype=torch.float32, **options
-            )
+        self.tokenizer, self.whole = load_pretrained(lesson.base, "encoder", _load_for_training)
         self.model = self.whole.get_encoder() if self.whole.config.is_encoder_decoder else self.whole
         self.model.to(self.device).eval()
         # Most of a small encoder's weights are embeddings, and few of them occur in any one batch.
@@ -168,6 +161,12 @@ class Student:
         with quiet():
             self.whole.save_pretrained(folder)
             self.tokenizer.save_pretrained(folder)
+
+
+def _load_for_training(name: str, **options: Any) -> Any:
+    if best_device().type == "cpu":  # where the fused attention is slow to differentiate in bfloat16
+        options["attn_implementation"] = "eager"
+    return AutoModel.from_pretrained(name, dtype=torch.float32, **options)
 
 
 def _train(student: Student, batches: list[list[Passage]], checkpoint: Path, progress: Progress) -> None:

@@ -1,12 +1,13 @@
 """A fine-tune's weights, optimiser state and step, in one safetensors file that arrives by rename."""
 
-import os
 from pathlib import Path
 
 from safetensors import SafetensorError
 from safetensors.torch import load_file, save_file
 from torch import nn, no_grad, tensor
 from torch.optim import Optimizer
+
+from jobs.files import replacing
 
 ADAM_STATE = ("step", "exp_avg", "exp_avg_sq")
 
@@ -18,11 +19,8 @@ def save_checkpoint(path: Path, step: int, optimiser: Optimizer) -> None:
         if state := optimiser.state.get(weight):
             tensors[f"{index}.weight"] = weight
             tensors |= {f"{index}.{name}": state[name] for name in ADAM_STATE}
-    partial = path.with_suffix(".partial")
-    save_file({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, partial)
-    with partial.open("rb+") as file:
-        os.fsync(file.fileno())
-    partial.replace(path)
+    with replacing(path) as partial:
+        save_file({name: value.detach().cpu().contiguous() for name, value in tensors.items()}, partial)
 
 
 @no_grad()

@@ -17,7 +17,8 @@ def load_pretrained(name: str, what: str, load_model: Callable[..., Loaded]) -> 
 
     def load(local_files_only: bool) -> tuple[Any, Loaded]:
         options: dict[str, Any] = {"local_files_only": local_files_only, "trust_remote_code": False}
-        model = load_model(name, use_safetensors=True, **options)
+        # A model's configuration could otherwise name an attention kernel, which is code on the hub.
+        model = load_model(name, use_safetensors=True, attn_implementation=None, **options)
         tokenizer = AutoTokenizer.from_pretrained(name, **options)
         if len(tokenizer) <= len(tokenizer.all_special_ids):
             # Given no vocabulary, transformers makes a tokeniser that reads every word as unknown.

@@ -6,7 +6,6 @@ rename and the index comes last, so readers and writers need no lock.
 
 import hashlib
 import logging
-import uuid
 import zlib
 from collections.abc import Sequence
 from contextlib import suppress
@@ -19,6 +18,7 @@ import numpy as np
 
 from inference.core.data import starts_of
 from inference.core.stored_rows import StoredRows, VectorFile
+from jobs.files import replacing
 
 KEY = np.dtype("S32")
 INDEX = np.dtype([("key", KEY), ("start", "<i8"), ("stop", "<i8"), ("checksum", "<u4")])
@@ -71,10 +71,10 @@ class Shards:
         checksums = [zlib.crc32(rows.tobytes()) for rows in vectors]
         index = np.array(list(zip(keys, starts[:-1], starts[1:], checksums, strict=True)), dtype=INDEX)
         name = hashlib.sha256(index.tobytes()).hexdigest()[:32]
-        self.folder.mkdir(parents=True, exist_ok=True)
         for suffix, array in ((".npy", np.concatenate(vectors)), (".index", index)):
             path = self.folder / f"{name}{suffix}"
-            _write_atomically(path, array)
+            with replacing(path) as partial, partial.open("wb") as file:
+                np.save(file, array)
             if self.store:
                 self.store.keep(path)
 
@@ -125,13 +125,3 @@ def _read_index(path: Path, size: int, changed: int) -> np.ndarray:
     if index.dtype != INDEX:
         raise ValueError("not a shard index")
     return index
-
-
-def _write_atomically(path: Path, array: np.ndarray) -> None:
-    partial = path.with_name(f"{uuid.uuid4().hex}.partial")
-    try:
-        with partial.open("wb") as file:
-            np.save(file, array)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

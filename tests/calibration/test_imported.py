@@ -86,7 +86,7 @@ def test_words_end_certified_across_a_documents_sentences(make_project, jsonl):
 
 
 def test_predict_calibrates_what_the_file_brings(make_project, jsonl):
-    make_project(outside_rows(1600))
+    project = make_project(outside_rows(1600))
     run("use_model", "test", "imported")
     asked = jsonl(
         [*({"text": "x", "prediction": "RED", "confidence": c} for c in (0.99, 0.9)), {"text": "x"}]
@@ -103,6 +103,10 @@ def test_predict_calibrates_what_the_file_brings(make_project, jsonl):
         run("calibrate", "test", "--method", "dropout")
     with pytest.raises(CommandError, match="from 0 to 1"):
         run("predict", "test", asked, "--abstain-below", "nan")
+    (current_model(project).folder / "calibrator.npz").write_bytes(b"")
+    with pytest.raises(CommandError, match="damaged"):
+        run("predict", "test", asked)
+    assert current_model(project).is_damaged
 
 
 def test_the_api_chooses_the_model_and_calibrates_whole_scores(make_project, client, owner):

@@ -8,7 +8,6 @@ from inference.core.encoder import load_encoder
 from inference.core.hardware import ready_to_read
 from inference.core.hidden_states import hidden_states
 from inference.core.windows import split_into_windows
-from jobs.errors import Refusal
 from tests.inference_core.texts import encoded
 
 
@@ -81,16 +80,6 @@ def test_stopping_early_gives_the_same_layers_as_a_whole_pass():
         early = hidden_states(encoder.model, inputs, [1, 4])
         whole = encoder.model(**inputs, output_hidden_states=True).hidden_states
     assert torch.equal(early[0], whole[1]) and torch.equal(early[1], whole[4])
-
-
-def test_pickled_weights_are_refused_in_one_line(tmp_path, capfd):
-    model = load_encoder(SMALL_ENCODER).model
-    model.config.save_pretrained(tmp_path)
-    torch.save({}, tmp_path / "pytorch_model.bin")
-    with pytest.raises(Refusal, match="safetensors") as refusal:
-        load_encoder(tmp_path)
-    assert "\n" not in str(refusal.value)
-    assert capfd.readouterr() == ("", "")
 
 
 def test_float32_gives_what_plain_torch_does():

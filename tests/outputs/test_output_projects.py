@@ -48,6 +48,7 @@ def test_a_brought_model_is_calibrated_as_it_came_and_predicts(make_pairs, jsonl
     texts = ["also reset the oven in the hall", "also reset the oven there", ""]
     clear, vague, _ = json_lines(run("predict", project.name, jsonl(texts)))
     assert clear["output"] == clear["beams"][0]["output"] == "reset oven < hall"
+    assert (clear["id"], clear["meta"]) == ("1", {})
     assert clear["probability"] > 0.8 and vague["probability"] < 0.5
     assert len({beam["output"] for beam in vague["beams"]}) == 4 and vague["doubts"]
 

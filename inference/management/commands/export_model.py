@@ -9,7 +9,7 @@ from jobs.commands import LeadlineCommand
 
 
 class Command(LeadlineCommand):
-    help = "Write the newest model to a folder that predict can use with no project or database."
+    help = "Write the newest model to a folder, which predict can use anywhere."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project")

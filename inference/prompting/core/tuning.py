@@ -13,6 +13,7 @@ from inference.core.data import Progress
 from inference.core.hardware import best_device, fast_dtype
 from inference.prompting.core.local import Lesson
 from inference.prompting.core.network import Network
+from jobs.files import replacing
 
 EPOCHS = 4
 BATCH = 8
@@ -47,10 +48,10 @@ def tuned(name: str, lessons: Sequence[Lesson], seed: int, path: Path | None, pr
         schedule.step()
     network.model.to(dtype)
     if path:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        unfinished = path.with_suffix(".part")
-        save_file({title: network.model.get_parameter(title).detach().cpu() for title in weights}, unfinished)
-        unfinished.replace(path)
+        with replacing(path) as partial:
+            save_file(
+                {title: network.model.get_parameter(title).detach().cpu() for title in weights}, partial
+            )
     return network
 
 

@@ -11,7 +11,7 @@ MEASURES = {"ece": "ECE", "brier": "Brier", "log_loss": "Log loss", "aurc": "AUR
 
 
 class Command(LeadlineCommand):
-    help = "Compare the ways to state confidence on held-out labels, and use the best."
+    help = "Compare the ways to state confidence, and use the best."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project")

@@ -1,18 +1,17 @@
 import json
 from argparse import ArgumentParser
+from pathlib import Path
 from typing import Any
 
 from corpus.projects import find_project
 from inference.calibration.cascades import cascade_of, describe_cascade, start_cascade
 from inference.calibration.models import DELTA, XI
-from inference.calibration.stage_names import DEFAULT_STAGES
+from inference.calibration.stage_names import DEFAULT_STAGES, split_stage
 from jobs.commands import LeadlineCommand
 
 
 class Command(LeadlineCommand):
-    help = (
-        "Put quick models in front of the project's, for `predict --cascade`, and print the result as JSON."
-    )
+    help = "Put quicker models in front of the project's, for `predict --cascade`."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project")
@@ -26,9 +25,17 @@ class Command(LeadlineCommand):
 
     def handle(self, *args: Any, **given: Any) -> None:
         project = find_project(given["project"])
-        start_cascade(project, given["stages"] or DEFAULT_STAGES, given["xi"], given["delta"])
+        start_cascade(
+            project, list(map(_resolved, given["stages"] or DEFAULT_STAGES)), given["xi"], given["delta"]
+        )
         cascade = cascade_of(project)
         assert cascade
         described = describe_cascade(cascade)
         self.stdout.write(json.dumps(described, indent=2))
         self.note(described["verdict"])
+
+
+def _resolved(stage: str) -> str:
+    """The stage is stored, and workers run in another folder than this command."""
+    kind, source = split_stage(stage)
+    return f"{kind}:{Path(source).resolve()}" if source and Path(source).is_dir() else stage

@@ -11,7 +11,7 @@ from jobs.commands import LeadlineCommand
 
 
 class Command(LeadlineCommand):
-    help = "Print, as JSON, when to switch to a safe fallback, from a file of logged episodes."
+    help = "Find when a step-by-step model should hand over, from its logged episodes."
     needs_database = False
 
     def add_arguments(self, parser: ArgumentParser) -> None:

@@ -13,7 +13,7 @@ SHOWN = {"try": "trial", "report": "report"}
 
 
 class Command(LeadlineCommand):
-    help = "Edit, try, start or test a project's prompt, and print the result as JSON."
+    help = "Edit, try, start or test a project's prompt."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project")

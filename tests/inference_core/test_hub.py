@@ -1,0 +1,62 @@
+"""What loading a model may run, and what it tells the hub."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from http.server import ThreadingHTTPServer
+from pathlib import Path
+
+import pytest
+import torch
+
+from benchmarks.tiny_encoder import write_tiny_encoder
+from inference.core.encoder import load_encoder
+from jobs.errors import Refusal
+from tests.system.hub import Handler
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return write_tiny_encoder(tmp_path / "encoder")
+
+
+def test_pickled_weights_are_refused_in_one_line(folder, capfd):
+    (folder / "model.safetensors").unlink()
+    torch.save({}, folder / "pytorch_model.bin")
+    with pytest.raises(Refusal, match="safetensors") as refusal:
+        load_encoder(folder)
+    assert "\n" not in str(refusal.value)
+    assert capfd.readouterr() == ("", "")
+
+
+def test_a_model_cannot_choose_the_code_that_runs_its_attention(folder):
+    config = json.loads((folder / "config.json").read_text())
+    (folder / "config.json").write_text(json.dumps(config | {"attn_implementation": "its_own"}))
+    assert load_encoder(folder).model.config._attn_implementation == "sdpa"
+
+
+def test_the_hub_is_asked_only_for_files_and_told_nothing_of_the_machine(folder, tmp_path):
+    requests = []
+
+    class Recorder(Handler):
+        def log_message(self, *arguments):
+            requests.append((self.path, self.headers["User-Agent"]))
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), Recorder) as hub:
+        hub.files, hub.is_refusing = {"config.json": folder / "config.json"}, False
+        threading.Thread(target=hub.serve_forever, args=[0.05], daemon=True).start()
+        ours = ("HF_HUB_DISABLE_TELEMETRY", "DISABLE_SAFETENSORS_CONVERSION")
+        environment = {name: value for name, value in os.environ.items() if name not in ours}
+        environment |= {
+            "HF_ENDPOINT": f"http://127.0.0.1:{hub.server_port}",
+            "HF_HOME": str(tmp_path / "hub"),
+        }
+        code = "from inference.core.encoder import load_encoder; load_encoder('old/model')"
+        ended = subprocess.run([sys.executable, "-c", code], env=environment, cwd=ROOT, capture_output=True)
+        hub.shutdown()
+    assert b"safetensors weights" in ended.stderr
+    assert requests and all("/resolve/main/" in path and "torch/" not in agent for path, agent in requests)
