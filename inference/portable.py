@@ -53,13 +53,16 @@ def export_model(model: Model, folder: Path) -> None:
         raise Refusal(f"Cannot write {folder}: {error.strerror}.") from error
 
 
-def write_archive(model: Model, file: IO[bytes], top_folder: str) -> None:
-    """The same folder as a zip. Weights hardly compress, so they are only stored."""
+def zipped(model: Model, top_folder: str) -> IO[bytes]:
+    """The same folder as a temporary zip, for the caller to close. Weights hardly compress, so none is."""
     manifest, files = _contents(model)
+    file = tempfile.TemporaryFile()  # noqa: SIM115
     with ZipFile(file, "w", strict_timestamps=False) as archive:
         archive.writestr(f"{top_folder}/{MANIFEST}", manifest)
         for name, source in files.items():
             archive.write(source, f"{top_folder}/{name}")
+    file.seek(0)
+    return file
 
 
 def is_model_folder(path: str | Path) -> bool:

@@ -8,6 +8,7 @@ from corpus.models import Task
 from corpus.schemes import scheme_of
 from inference.core.outcomes import FEWEST_ROWS, FEWEST_SENTENCES, Tally
 from inference.models import Model
+from inference.pages import reliability_chart
 
 LARGEST_MATRIX = 10  # labels; more are listed as pairs
 PAIRS_SHOWN = 10
@@ -19,10 +20,10 @@ class Report:
     def __init__(self, model: Model) -> None:
         self.model, self.summary = model, model.summary
         self.item = "word" if model.project.task == Task.WORDS else "document"
-        if model.project.multilabel:
-            self.item = "yes-or-no decision"
         scheme = scheme_of(model.project)
-        self.has_background = scheme.background is not None or model.project.multilabel
+        self.background = scheme.background and scheme.background.name
+        if model.project.multilabel:
+            self.item, self.background = "yes-or-no decision", "no"
         self.names = [tag or "(a removed label)" for tag in scheme.tags(model.codes)]
         self.pooled_names = [self.names[model.codes.index(code)] for code in model.pooled_codes]
         self.labels = [
@@ -48,9 +49,7 @@ class Report:
 
     def reliability_chart(self) -> dict[str, Any]:
         points = [(row["claimed"], row["right"]["share"]) for row in self.summary["reliability"]]
-        series = {"How often it was right": points, "A perfect match": [(0, 0), (1, 1)]}
-        title = "How often the model was right, by how sure it said it was"
-        return line_chart(title, "how sure it said it was", series, share, share, marked=True)
+        return reliability_chart({"How often it was right": points})
 
     def matrix(self) -> list[tuple[str, list[int]]] | None:
         """For each true label, how often each label was guessed."""

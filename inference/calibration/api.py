@@ -1,7 +1,5 @@
 """The API's routes for calibration, cascades and guards. A POST starts a job, and a GET reads its result."""
 
-from dataclasses import fields
-
 from django.core.exceptions import ValidationError as FormError
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -14,18 +12,13 @@ from corpus.access import project_view
 from corpus.api import validated
 from corpus.forms import EncoderField
 from corpus.models import Member, Role
-from inference.calibration.cascades import (
-    LEAST_SHARE,
-    MOST_SHARE,
-    cascade_of,
-    describe_cascade,
-    start_cascade,
-)
+from inference.calibration.cascades import cascade_of, describe_cascade, start_cascade
 from inference.calibration.comparing import BEST, comparison_of, method_of, start_comparison
+from inference.calibration.core.bound import DELTA, LEAST_SHARE, MOST_SHARE, XI
 from inference.calibration.core.names import METHOD_NAMES
 from inference.calibration.episode_rows import EpisodeOptions
 from inference.calibration.guarding import DIRECTIONS, start_guard
-from inference.calibration.models import DELTA, XI, Guard
+from inference.calibration.models import Guard
 from inference.calibration.stage_names import DEFAULT_STAGES, MOST_STAGES, split_stage
 from inference.calibration.starting import started
 from inference.models import current_model
@@ -118,9 +111,7 @@ def guard(request: Request, member: Member) -> Response:
     """Work out when to switch to a safe fallback, from a file of logged episodes."""
     if request.method == "POST":
         given = validated(GuardSerializer, request)
-        options = EpisodeOptions(
-            **{field.name: given.get(field.name, "") for field in fields(EpisodeOptions)}
-        )
+        options = EpisodeOptions.of(given)
         job = start_guard(member.project, member.user, given["file"], options, given["xi"], given["delta"])
         return Response({"job": started(job)}, 202)
     latest = Guard.objects.filter(project=member.project).order_by("-pk").first()

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from corpus.models import Project
+from inference.calibration.core.bound import check_bound
 from inference.calibration.models import Cascade
 from inference.calibration.stage_names import MOST_STAGES, split_stage, stage_title
 from inference.kinds import gives_one_label, labels_new_text
@@ -11,13 +12,6 @@ from inference.models import require_model
 from jobs.errors import Refusal
 from jobs.models import Job, Lane
 from jobs.queue import enqueue
-
-LEAST_SHARE, MOST_SHARE = 1e-4, 0.5
-
-
-def check_bound(xi: float, delta: float) -> None:
-    if not (LEAST_SHARE <= xi <= MOST_SHARE and LEAST_SHARE <= delta <= MOST_SHARE):
-        raise Refusal(f"xi and delta are shares from {LEAST_SHARE:g} to {MOST_SHARE:g}, such as 0.02.")
 
 
 def start_cascade(project: Project, stages: Sequence[str], xi: float, delta: float) -> Job | None:
@@ -66,13 +60,13 @@ def _verdict(cascade: Cascade) -> str:
     report = cascade.report
     if report["checked_on"] < report["needed"]:
         return (
-            f"There are too few held-out labels for any saving: this bound needs {report['needed']:,}, "
-            f"and there are {report['checked_on']:,}. Label more, or allow more added error."
+            f"Nothing can be saved yet: this limit takes {report['needed']:,} labels that the model never "
+            f"learnt from, and there are {report['checked_on']:,}. Label more, or allow more wrong answers."
         )
     if not cascade.saves_work:
         return (
-            f"On {report['checked_on']:,} held-out labels, no quick model could be shown to save work within "
-            "this bound. Label more, try other quick models, or allow more added error."
+            f"On {report['checked_on']:,} labels, no quick model could be shown to save work within this "
+            "limit. Label more, try other quick models, or allow more wrong answers."
         )
     return (
         f"Quick models answer {1 - report['stages'][-1]['answers']:.0%} of documents. With "

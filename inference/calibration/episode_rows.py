@@ -1,8 +1,8 @@
 """The rows of a log of episodes, from a table or JSON Lines, under the names that the guard uses."""
 
 import json
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, fields
 from itertools import islice
 from typing import Any
 
@@ -33,6 +33,10 @@ class EpisodeOptions:
     unsafe_value: str = ""
     higher_is: str = ""  # "riskier" or "safer"
     encoding: str = ""
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "EpisodeOptions":
+        return cls(**{field.name: given.get(field.name) or "" for field in fields(cls)})
 
     def find(self, columns: Iterable[str]) -> dict[str, str]:
         """The file's name for each part that it has."""

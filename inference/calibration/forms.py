@@ -1,15 +1,12 @@
 """What the Cascade and Guard pages ask for. People give percentages, and the work takes shares."""
 
-from dataclasses import fields
 from typing import Any
 
 from django import forms
 from django.contrib.auth.models import User
 
 from corpus.forms import EncoderField
-from inference.calibration.cascades import LEAST_SHARE, MOST_SHARE
-from inference.calibration.episode_rows import EpisodeOptions
-from inference.calibration.models import DELTA, XI
+from inference.calibration.core.bound import DELTA, LEAST_SHARE, MOST_SHARE, XI
 from inference.core.defaults import SMALL_ENCODER
 
 
@@ -26,9 +23,8 @@ class BoundForm(forms.Form):
     )
 
     def bound(self) -> tuple[float, float]:
-        return round(self.cleaned_data["allowed"] / 100, 8), round(
-            1 - self.cleaned_data["confidence"] / 100, 8
-        )
+        given = self.cleaned_data
+        return round(given["allowed"] / 100, 8), round(1 - given["confidence"] / 100, 8)
 
 
 class CascadeForm(BoundForm):
@@ -71,8 +67,3 @@ class GuardForm(BoundForm):
     def __init__(self, data: Any = None, files: Any = None) -> None:
         super().__init__(data, files, label_suffix="")
         self.fields["allowed"].label = "Most episodes that may be unsafe, in 100"
-
-    def options(self) -> EpisodeOptions:
-        return EpisodeOptions(
-            **{field.name: self.cleaned_data[field.name] for field in fields(EpisodeOptions)}
-        )

@@ -14,7 +14,7 @@ from corpus.formats import ReadOptions, open_source
 from corpus.formats.messages import quoted
 from corpus.models import Project, Upload
 from corpus.survey import check_size
-from inference.calibration.cascades import check_bound
+from inference.calibration.core.bound import check_bound, fewest_trials
 from inference.calibration.episode_rows import EpisodeOptions
 from inference.calibration.episodes import Episodes, read_episodes
 from inference.calibration.models import Guard
@@ -57,7 +57,6 @@ def guard_upload(
 def find_guard(path: Path, name: str, options: EpisodeOptions, xi: float, delta: float) -> dict[str, Any]:
     """The rule, and how it and a threshold with no bound would have done on the log, as JSON."""
     from inference.calibration.core.guard import guard_threshold, naive_threshold
-    from inference.calibration.core.pac import fewest_trials
 
     check_bound(xi, delta)
     if not path.is_file():
@@ -95,10 +94,9 @@ def _peaks(episodes: Episodes, direction: str) -> np.ndarray:
 
 def _on_the_log(episodes: Episodes, direction: str, threshold: float) -> dict[str, Any]:
     switched = _peaks(episodes, direction) >= threshold
+    score = threshold if direction == "riskier" else -threshold
     return {
-        "threshold": (threshold if direction == "riskier" else -threshold)
-        if np.isfinite(threshold)
-        else None,
+        "threshold": score if np.isfinite(score) else None,
         "unsafe": float((episodes.unsafe & ~switched).mean()),
         "switched": float(switched.mean()),
     }

@@ -8,8 +8,6 @@ from django.utils import timezone
 from corpus.models import Project
 from inference.models import Model
 
-XI, DELTA = 0.02, 0.01
-
 
 class Calibration(models.Model):
     """How a project's models state their confidence. With no row, each uses its usual method."""

@@ -4,9 +4,7 @@ from typing import Any
 
 from corpus.charts import line_chart, share
 from inference.calibration.core.names import METHOD_NAMES
-
-# A dot for fewer guesses than this would show only luck.
-FEWEST_FOR_A_DOT = 5
+from inference.pages import reliability_chart, reliability_curve
 
 
 def method_rows(comparison: dict[str, Any], in_use: str | None) -> list[dict[str, Any]]:
@@ -34,9 +32,5 @@ def risk_chart(comparison: dict[str, Any], in_use: str | None) -> dict[str, Any]
 
 
 def _reliability_chart(title: str, figures: dict[str, Any]) -> dict[str, Any]:
-    points = [
-        (row["claimed"], row["right"]) for row in figures["reliability"] if row["rows"] >= FEWEST_FOR_A_DOT
-    ]
-    series = {"How often it was right": points, "A perfect match": [(0, 0), (1, 1)]}
-    described = f"{title}: how often the model was right, by how sure it said it was"
-    return line_chart(described, "how sure it said it was", series, share, share, marked=True)
+    curve = reliability_curve(figures["reliability"])
+    return reliability_chart({"How often it was right": curve}, f"the model with the method “{title}”")

@@ -1,16 +1,16 @@
 """The Confidence, Cascade and Guard pages. They read stored results, and leave the work to jobs."""
 
-from typing import Any
-
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from corpus.access import project_view
 from corpus.models import Member, Role, Task
-from corpus.pages import project_page, refusal_as_message
+from corpus.pages import refusal_as_message
 from inference.calibration.cascades import cascade_of, describe_cascade, start_cascade
 from inference.calibration.comparing import BEST, comparison_of, method_of, start_comparison
+from inference.calibration.core.bound import fewest_trials
 from inference.calibration.core.names import FEWEST_SENTENCES
+from inference.calibration.episode_rows import EpisodeOptions
 from inference.calibration.forms import CascadeForm, GuardForm
 from inference.calibration.guarding import start_guard
 from inference.calibration.models import Guard, calibration_of
@@ -19,10 +19,14 @@ from inference.calibration.starting import started
 from inference.imported.said import has_predictions
 from inference.kinds import gives_one_label, has_choice_of_model, labels_new_text
 from inference.models import current_model
-from jobs.overview import noteworthy
+from inference.pages import model_tab
 
 GUARDS_SHOWN = 10
-PLAN_TITLES = {"alone": "The model alone", "bounded": "The cascade", "unbounded": "Thresholds with no bound"}
+PLAN_TITLES = {
+    "alone": "The model alone",
+    "bounded": "The cascade",
+    "unbounded": "A cascade with no safety margin",
+}
 
 
 @project_view(Role.OWNER)
@@ -34,10 +38,10 @@ def calibration_page(request: HttpRequest, member: Member) -> HttpResponse:
         return redirect(request.path)
     model, (comparison, compared) = current_model(project), comparison_of(project)
     rows = method_rows(comparison, method_of(model)) if comparison else []
-    return _page(
+    return model_tab(
         request,
         member,
-        "calibration",
+        "inference/calibration.html",
         applies=has_choice_of_model(project),
         model=model,
         item="word" if project.task == Task.WORDS else "document",
@@ -66,14 +70,15 @@ def cascade_page(request: HttpRequest, member: Member) -> HttpResponse:
     )
     for row in plans + (result["stages"] if result else []):
         row |= {"millions": row["macs"] / 1e6, "milliseconds": row["seconds"] * 1000}
-    return _page(
+    return model_tab(
         request,
         member,
-        "cascade",
+        "inference/cascade.html",
         applies=gives_one_label(project),
         model=model,
         can_build=model and labels_new_text(model.kind),
         has_predictions=has_predictions(project),
+        needed=fewest_trials(),
         form=form,
         result=result,
         plans=plans,
@@ -86,17 +91,17 @@ def guard_page(request: HttpRequest, member: Member) -> HttpResponse:
     form = GuardForm(request.POST, request.FILES) if request.method == "POST" else GuardForm()
     if form.is_valid():
         with refusal_as_message(request):
-            file = form.cleaned_data["file"]
-            started(start_guard(member.project, member.user, file, form.options(), *form.bound()))
+            file, options = form.cleaned_data["file"], EpisodeOptions.of(form.cleaned_data)
+            started(start_guard(member.project, member.user, file, options, *form.bound()))
             return redirect(request.path)
     guards = list(Guard.objects.filter(project=member.project).order_by("-pk")[:GUARDS_SHOWN])
     confidence = 1 - guards[0].report["delta"] if guards else None
-    return _page(request, member, "guard", form=form, guards=guards, confidence=confidence)
-
-
-def _page(request: HttpRequest, member: Member, name: str, **context: Any) -> HttpResponse:
-    jobs = noteworthy(member.project.subject)
-    is_busy = any(job["active"] for job in jobs)
-    return project_page(
-        request, member, "Model", f"inference/{name}.html", jobs=jobs, is_busy=is_busy, **context
+    return model_tab(
+        request,
+        member,
+        "inference/guard.html",
+        form=form,
+        guards=guards,
+        confidence=confidence,
+        needed=fewest_trials(),
     )

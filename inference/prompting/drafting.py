@@ -5,8 +5,9 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from django.conf import settings
+from django.db.models import QuerySet
 
-from corpus.models import Origin, Project
+from corpus.models import Origin, Project, Sentence
 from corpus.schemes import scheme_of
 from inference.choosing import choose_kind
 from inference.examples import base_encoder_of, is_trusted
@@ -65,7 +66,7 @@ def frozen(project: Project, recipe: Recipe, with_examples: bool = False) -> Run
         examples = labelled(project, codes, False, MOST_LESSONS if recipe.method == TUNED else MOST_EXAMPLES)
     if recipe.method == TUNED and len(examples) < FEWEST_EXAMPLES:
         raise Refusal(
-            f"Fine-tuning needs {FEWEST_EXAMPLES} labelled documents outside the blind sample, "
+            f"Fine-tuning needs {FEWEST_EXAMPLES} labelled documents that it may learn from, "
             f"and there are {len(examples)}."
         )
     return Run(
@@ -85,6 +86,12 @@ def labelled(project: Project, codes: list[int], held_out: bool, most: int) -> l
     return [
         [row.id, codes.index(row.labels[0])] for row in rows if is_trusted(row) and row.labels[0] in codes
     ]
+
+
+def to_ask_about(project: Project) -> QuerySet[Sentence]:
+    """People's labels need no guess, except in the blind sample, where they test it."""
+    sentences = project.sentences.filter(size__gt=0)
+    return sentences.exclude(held_out=False, origin__in=[Origin.HUMAN, Origin.IMPORTED])
 
 
 def is_auditing(project: Project) -> bool:
@@ -146,8 +153,8 @@ def report_obstacle(project: Project) -> str | None:
     if blind >= FEWEST_REPORTED and others >= FEWEST_EXAMPLES:
         return None
     return (
-        f"The test needs {FEWEST_REPORTED} labelled documents from the blind sample and {FEWEST_EXAMPLES} "
-        f"others. So far there are {blind} and {others}."
+        f"The test needs {FEWEST_REPORTED} labelled documents from the random sample that checks the model, "
+        f"and {FEWEST_EXAMPLES} others. So far there are {blind} and {others}."
     )
 
 

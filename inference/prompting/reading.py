@@ -1,9 +1,9 @@
 """Asking a run about the documents that it has not read, and collecting what it said."""
 
 import numpy as np
-from django.db.models import QuerySet
 
-from corpus.models import Origin, Sentence
+from corpus.models import Sentence
+from inference.prompting.drafting import to_ask_about
 from inference.prompting.models import Reading, Run
 from inference.prompting.prompter import Prompter
 from jobs.errors import Refusal
@@ -12,15 +12,9 @@ from jobs.errors import Refusal
 FIRST_BATCH, BATCH = 20, 256
 
 
-def wanted(run: Run) -> QuerySet[Sentence]:
-    """People's labels need no guess, except in the blind sample, where they test it."""
-    sentences = run.project.sentences.filter(size__gt=0)
-    return sentences.exclude(held_out=False, origin__in=[Origin.HUMAN, Origin.IMPORTED])
-
-
 def read_the_rest(prompter: Prompter) -> None:
     run = prompter.run
-    unread = wanted(run).exclude(pk__in=run.readings.values("sentence")).order_by("lot")
+    unread = to_ask_about(run.project).exclude(pk__in=run.readings.values("sentence")).order_by("lot")
     ids, done = list(unread.values_list("pk", flat=True)), 0
     while done < len(ids):
         prompter.progress("Asking the model", done, len(ids))

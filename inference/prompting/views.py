@@ -6,14 +6,14 @@ from django.views.decorators.http import require_POST
 
 from corpus.access import project_view
 from corpus.models import Member, Role
-from corpus.pages import project_page, refusal_as_message
+from corpus.pages import refusal_as_message
 from corpus.schemes import scheme_of
 from inference.kinds import gives_one_label
+from inference.pages import model_tab
 from inference.prompting import drafting
 from inference.prompting.forms import PromptForm
 from inference.prompting.overview import overview
 from jobs.errors import Refusal
-from jobs.overview import noteworthy
 
 ACTIONS = {"try": drafting.try_out, "start": drafting.start}
 
@@ -23,7 +23,7 @@ def prompting(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     can_prompt = gives_one_label(project)
     if not (can_prompt and scheme_of(project).is_ready):
-        return project_page(request, member, "Model", "prompting/unavailable.html", needs_labels=can_prompt)
+        return model_tab(request, member, "prompting/unavailable.html", needs_labels=can_prompt)
     state = overview(project)
     form = PromptForm(project, state, request.POST if request.method == "POST" else None)
     if form.is_valid():
@@ -34,17 +34,13 @@ def prompting(request: HttpRequest, member: Member) -> HttpResponse:
             return redirect("prompting", project.name)
         except Refusal as refusal:
             form.add_error(None, str(refusal))
-    jobs = noteworthy(project.subject)
-    return project_page(
+    return model_tab(
         request,
         member,
-        "Model",
         "prompting/page.html",
         **state,
         form=form,
-        jobs=jobs,
-        is_busy=any(job["active"] for job in jobs),
-        waiting=project.sentences.filter(origin="").count(),
+        waiting=drafting.to_ask_about(project).count(),
         has_endpoints=any(model["leaves_machine"] for model in state["models"]),
         report_obstacle=drafting.report_obstacle(project),
         tried=drafting.TRIED,

@@ -76,7 +76,7 @@ def test_a_cascade_answers_with_its_stages_and_outlives_its_model(make_project, 
     with pytest.raises(CommandError, match="no cascade yet"):
         run("predict", "test", asked, "--cascade")
     thin = json.loads(run("cascade", "test"))
-    assert not thin["saves_work"] and "too few held-out labels" in thin["verdict"] and thin["needed"] == 228
+    assert not thin["saves_work"] and "Nothing can be saved yet" in thin["verdict"] and thin["needed"] == 228
     assert [line["stage"] for line in json_lines(run("predict", "test", asked, "--cascade"))] == ["model"] * 2
 
     old = cascade_of(project).folder

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.special import expit
 
-from inference.calibration.core.pac import fewest_trials, most_failures
+from inference.calibration.core.bound import fewest_trials
+from inference.calibration.core.pac import most_failures
 
 # From the surest down, and fixed before any label is seen. The last lets every usable answer through.
 GRID = np.append(expit(np.arange(12, -4, -0.05)), 0)

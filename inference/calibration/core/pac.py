@@ -1,6 +1,5 @@
 """Bounds that hold with probability 1 − δ over the sample (Park et al. 2021)."""
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -24,8 +23,3 @@ def pac_intervals(counts: Sequence[Sequence[float]], delta: float = DELTA) -> np
 def most_failures(trials: int, xi: float, delta: float) -> int:
     """The largest count of failures that still shows a rate of at most ξ. −1 if even none would not."""
     return int((bdtr(np.arange(trials + 1), trials, xi) <= delta).sum()) - 1
-
-
-def fewest_trials(xi: float, delta: float) -> int:
-    """How many trials without a failure show a rate of at most ξ."""
-    return math.ceil(math.log(delta) / math.log1p(-xi))

@@ -5,7 +5,7 @@ from typing import Any
 
 from corpus.projects import find_project
 from inference.calibration.cascades import cascade_of, describe_cascade, start_cascade
-from inference.calibration.models import DELTA, XI
+from inference.calibration.core.bound import DELTA, XI
 from inference.calibration.stage_names import DEFAULT_STAGES, split_stage
 from jobs.commands import LeadlineCommand
 

@@ -1,12 +1,11 @@
 import json
 from argparse import ArgumentParser
-from dataclasses import fields
 from pathlib import Path
 from typing import Any
 
+from inference.calibration.core.bound import DELTA, XI
 from inference.calibration.episode_rows import EpisodeOptions
 from inference.calibration.guarding import DIRECTIONS, find_guard
-from inference.calibration.models import DELTA, XI
 from jobs.commands import LeadlineCommand
 
 
@@ -25,6 +24,6 @@ class Command(LeadlineCommand):
         parser.add_argument("--encoding", help="the file's character encoding")
 
     def handle(self, *args: Any, **given: Any) -> None:
-        options = EpisodeOptions(**{field.name: given[field.name] or "" for field in fields(EpisodeOptions)})
+        options = EpisodeOptions.of(given)
         report = find_guard(given["file"], given["file"].name, options, given["xi"], given["delta"])
         self.stdout.write(json.dumps(report, indent=2))
