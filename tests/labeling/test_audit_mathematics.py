@@ -122,4 +122,7 @@ def test_support_rounds_stop_when_they_save_less_than_they_cost():
 def test_drift_is_a_shift_and_not_noise():
     rng = np.random.default_rng(0)
     assert not any(has_drifted(rng.normal(size=100), rng.normal(size=100)) for _ in range(50))
-    assert has_drifted(rng.normal(1.5, size=100), rng.normal(size=100))
+    # Farther on the whole, though seldom among the farthest.
+    assert has_drifted(rng.normal(0.7, 0.5, size=100), rng.normal(size=100))
+    # A model with no vectors gives all text the same distance.
+    assert not has_drifted(np.full(100, 2.0), np.full(100, 2.0))
