@@ -8,7 +8,6 @@ from typing import Any
 
 import numpy as np
 from django.db import transaction
-from torch.utils.flop_counter import FlopCounterMode
 
 from corpus import storage
 from corpus.formats import Record
@@ -24,6 +23,7 @@ from inference.calibration.core.cascade import (
 )
 from inference.calibration.models import Cascade
 from inference.calibration.stages import Stage, stages_of
+from inference.core.hardware import flop_counter
 from inference.examples import is_trusted
 from inference.kinds import load_kind
 from inference.models import Model, require_model
@@ -56,7 +56,7 @@ def build_cascade(project_id: int, names: list[str], xi: float, delta: float, pr
 def measure_cost(ask: Callable[[Sequence[Record]], object], records: Sequence[Record]) -> tuple[float, float]:
     """A document's multiply-accumulates in torch, and its CPU seconds once the model is loaded."""
     ask(records[:1])
-    with FlopCounterMode(display=False) as counter:
+    with flop_counter() as counter:
         ask(records)
     started = time.process_time()
     ask(records)

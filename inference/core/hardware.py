@@ -1,9 +1,11 @@
 """Where torch runs, and in what precision."""
 
+import math
 from functools import cache
 
 import torch
 from torch import Tensor, nn
+from torch.utils.flop_counter import FlopCounterMode
 
 
 @cache
@@ -32,6 +34,18 @@ def ready_to_read(model: nn.Module, device: torch.device, dtype: torch.dtype) ->
             if type(module) is nn.Linear:
                 module.__class__ = _OneDnnLinear
     return model
+
+
+def flop_counter() -> FlopCounterMode:
+    """torch's own, taught to count the product below."""
+
+    def linear(input: torch.Size, weight: torch.Size, *others: object, **shapes: object) -> int:
+        return 2 * math.prod(input) * weight[0]
+
+    has_it = torch.backends.mkldnn.is_available()
+    return FlopCounterMode(
+        display=False, custom_mapping={torch.ops.mkldnn._linear_pointwise: linear} if has_it else {}
+    )
 
 
 class _OneDnnLinear(nn.Linear):

@@ -5,7 +5,7 @@ import torch
 from inference.core.data import Sentence
 from inference.core.defaults import SMALL_ENCODER
 from inference.core.encoder import load_encoder
-from inference.core.hardware import ready_to_read
+from inference.core.hardware import flop_counter, ready_to_read
 from inference.core.hidden_states import hidden_states
 from inference.core.windows import split_into_windows
 from tests.inference_core.texts import encoded
@@ -82,8 +82,11 @@ def test_stopping_early_gives_the_same_layers_as_a_whole_pass():
     assert torch.equal(early[0], whole[1]) and torch.equal(early[1], whole[4])
 
 
-def test_float32_gives_what_plain_torch_does():
+def test_float32_gives_what_plain_torch_does_and_its_work_is_counted():
     model = torch.nn.Sequential(torch.nn.Linear(8, 6), torch.nn.GELU(), torch.nn.Linear(6, 4, bias=False))
     values = torch.linspace(-2, 2, 120).reshape(5, 3, 8).transpose(0, 1)
     plain = model(values).detach()
-    assert torch.allclose(ready_to_read(model, torch.device("cpu"), torch.float32)(values), plain, atol=1e-5)
+    with flop_counter() as counter:
+        quick = ready_to_read(model, torch.device("cpu"), torch.float32)(values)
+    assert torch.allclose(quick, plain, atol=1e-5)
+    assert counter.get_total_flops() == 2 * 15 * (8 * 6 + 6 * 4)

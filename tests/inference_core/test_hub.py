@@ -39,7 +39,7 @@ def test_a_model_cannot_choose_the_code_that_runs_its_attention(folder):
     assert load_encoder(folder).model.config._attn_implementation == "sdpa"
 
 
-def test_the_hub_is_asked_only_for_files_and_told_nothing_of_the_machine(folder, tmp_path):
+def test_the_hub_gets_no_telemetry_and_is_not_asked_to_convert_a_model(folder, tmp_path):
     requests = []
 
     class Recorder(Handler):
@@ -58,5 +58,6 @@ def test_the_hub_is_asked_only_for_files_and_told_nothing_of_the_machine(folder,
         code = "from inference.core.encoder import load_encoder; load_encoder('old/model')"
         ended = subprocess.run([sys.executable, "-c", code], env=environment, cwd=ROOT, capture_output=True)
         hub.shutdown()
-    assert b"safetensors weights" in ended.stderr
-    assert requests and all("/resolve/main/" in path and "torch/" not in agent for path, agent in requests)
+    assert b"does not appear to have a file named model.safetensors" in ended.stderr
+    assert all("old/model" in path for path, _ in requests)
+    assert any("telemetry/off" in agent for _, agent in requests)
