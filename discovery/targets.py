@@ -11,10 +11,10 @@ from discovery.models import Hunt, Target
 from inference.core.data import Sentence
 from inference.core.defaults import SMALL_ENCODER
 from inference.core.vectors import encode
-from inference.examples import vector_cache
 from inference.models import Model
 from inference.outside import Case, Classifier
 from inference.outside.endpoint import EndpointClassifier
+from inference.reading import vector_cache
 from jobs.errors import Refusal
 from jobs.progress import Progress
 

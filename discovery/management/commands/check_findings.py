@@ -59,7 +59,7 @@ def _classifier(given: dict[str, Any]) -> Classifier:
     if given["predictions"]:
         return PredictionsFile(given["predictions"], given["predictions"].name)
     if given["project"]:
-        from inference.answering import require_model  # brings torch
+        from inference.models import require_model
 
         return classifier_for(Target.OWN, "", require_model(find_project(given["project"])))
     target = Target.HUGGINGFACE if given["huggingface"] else Target.ENDPOINT
