@@ -23,14 +23,16 @@ class FileScheme(Scheme):
     """The labels that a file would give a new project."""
 
     def __init__(self, survey: Survey) -> None:
-        tags = survey.word_tags
+        # A file may declare names that none of its rows uses.
+        tags = survey.word_tags and survey.declared_tags | survey.word_tags
+        document_tags = survey.document_tags and survey.declared_tags | survey.document_tags
         background = usual_background(tags) if tags else None
         self.spans = bool(background) and are_spans(tags.values(), background)
         names = [split_tag(tag)[1] if self.spans else tag for tag in tags.values()]
         self.by_name = (
             {fold(background): Label(name=background, number=0, is_background=True)} if background else {}
         )
-        for name in (*names, *survey.document_tags.values()):
+        for name in (*names, *document_tags.values()):
             self.by_name.setdefault(fold(name), Label(name=name, number=len(self.by_name) + (not background)))
         self.labels = list(self.by_name.values())
         self.by_number = {label.number: label for label in self.labels}

@@ -22,12 +22,10 @@ from labeling.browse import indexing
 from labeling.browse.core.terms import Terms
 from labeling.browse.core.tokens import Phrase, tokens
 from labeling.browse.facets import DEPTHS, DISAGREEMENT, UNDECIDED, Facets
-from labeling.browse.stretches import Stretch, unindexed, with_ids
+from labeling.browse.stretches import MOST_READ, Stretch, unindexed, with_ids
 from labeling.browse.text_search import TextSearch
 from labeling.queue.blindness import Blinds
 
-# Without an index, one page of results reads about this many sentences and then offers to go on.
-MOST_READ = 100_000
 FETCHED_AT_ONCE = 500
 
 

@@ -3,6 +3,7 @@ from typing import Any
 from django import forms
 
 from corpus.models import Origin, Project
+from corpus.outputs import OutputScheme
 from corpus.scheme import Scheme
 from inference.core.data import K
 from labeling.browse.facets import UNDECIDED
@@ -39,6 +40,8 @@ class FilterForm(forms.Form):
             self.fields["label"] = forms.TypedChoiceField(
                 required=False, choices=[("", "Any"), *self.names.items()], coerce=int, empty_value=None
             )
+        if isinstance(scheme, OutputScheme):
+            del self.fields["depth"]
 
     def filters(self) -> Filters | None:
         if not self.is_valid():

@@ -19,6 +19,7 @@ from labeling.browse.core.lists import Lists
 from labeling.browse.core.postings import Postings
 from labeling.browse.facets import FIELDS, Facets
 from labeling.browse.models import Segment, Snapshot
+from labeling.browse.stretches import MOST_READ
 from labeling.browse.text_search import TextSearch
 from labeling.models import is_auditing, last_answer_id
 
@@ -35,6 +36,12 @@ def catch_up(project: Project, text: TextSearch | None, facets: Facets | None) -
         return
     is_behind = project.sentences.filter(pk__gt=watermark).order_by("pk")[WORTH_INDEXING:].exists()
     if is_behind or (facets and len(facets.answered) > WORTH_INDEXING):
+        ask_for_index(project)
+
+
+def renew(project: Project) -> None:
+    """A new model or round outdates the filters. Where they are in use and slow without, remake them now."""
+    if Snapshot.objects.filter(project=project).exists() and project.sentences.all()[MOST_READ:].exists():
         ask_for_index(project)
 
 

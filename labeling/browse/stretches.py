@@ -10,6 +10,8 @@ from labeling.browse.index_files import pages
 
 FIRST_READ = 100
 READ_AT_ONCE = 2000
+# Without an index, one page of results reads about this many sentences and then offers to go on.
+MOST_READ = 100_000
 
 
 class Stretch(NamedTuple):

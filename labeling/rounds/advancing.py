@@ -11,6 +11,7 @@ from jobs.progress import Progress
 from labeling.audits import certifying
 from labeling.audits.auditing import withdraw_if_labels_changed
 from labeling.audits.freezing import accept
+from labeling.browse import indexing
 from labeling.models import Audit, Phase, Purpose, Round, last_answer_id, latest_audit, latest_round
 from labeling.rounds.explaining import ask_for_reasons
 from labeling.rounds.planning import Planner
@@ -37,6 +38,7 @@ def advance(project_id: int, progress: Progress) -> None:
     plan.model = _up_to_date_model(project, progress)
     progress("Planning the next round", 0, 0)
     Planner(plan, progress).publish()
+    indexing.renew(project)
     if plan.phase == Phase.DONE:
         certifying.issue_if_due(project, progress)
     elif plan.pk:

@@ -10,6 +10,7 @@ from corpus.models import Role
 from corpus.projects import delete_project
 from corpus.schemes import scheme_of
 from jobs.models import Job
+from jobs.progress import silent
 from labeling import changes
 from labeling.answers.withdrawing import withdraw_answers
 from labeling.browse import finding, index_files, indexing, stretches
@@ -17,6 +18,7 @@ from labeling.browse.core import postings
 from labeling.browse.finding import Browser, Filters
 from labeling.browse.models import Segment, Snapshot
 from labeling.models import GoldCheck
+from labeling.rounds import advancing
 from tests.shortcuts import answer
 
 pytestmark = pytest.mark.django_db
@@ -121,6 +123,17 @@ def test_the_index_goes_with_its_sentences_and_its_project(project):
     delete_project(project)
     indexing.update(pk)
     assert not Segment.objects.exists() and not folder.exists()
+
+
+def test_a_large_projects_filters_are_remade_after_a_refit_if_they_are_used(project, monkeypatch):
+    asked = Job.objects.filter(function="labeling.browse.indexing.update")
+    monkeypatch.setattr(indexing, "MOST_READ", 10)
+    monkeypatch.setattr(advancing, "_up_to_date_model", lambda *_: None)
+    advancing.advance(project.pk, silent)
+    assert not asked.exists()
+    indexing.update(project.pk)
+    advancing.advance(project.pk, silent)
+    assert asked.count() == 1
 
 
 def test_a_long_scan_stops_asks_for_the_index_and_can_go_on(project, monkeypatch, client, owner):

@@ -1,5 +1,6 @@
 """Projects in every state that has pages of its own. Each gives the arguments for its routes."""
 
+from django.contrib.auth.models import User
 from django.core.files.uploadedfile import SimpleUploadedFile
 
 from corpus import team, uploads
@@ -8,27 +9,30 @@ from corpus.schemes import scheme_of
 from discovery import claims, hunts
 from inference.calibration.episode_rows import EpisodeOptions
 from inference.calibration.guarding import start_guard
-from inference.outputs import kind
 from inference.prompting import drafting
 from jobs.models import Job, Lane
 from jobs.progress import silent
+from jobs.queue import inline
 from labeling import changes
 from labeling.answers.saving import submit
-from labeling.browse import bulk, mistakes, slices
+from labeling.browse import bulk, slices
 from labeling.browse.finding import Filters
+from labeling.browse.models import Check
 from labeling.browse.rules import make_rule
 from labeling.guidance import flags, guidelines
 from labeling.paid.offers import set_offer
-from labeling.queue.gold import pick_gold
+from labeling.queue.gold import set_gold
 from labeling.rounds.advancing import advance
 from labeling.simulation import simulate
+from labeling.teams.terms import set_teamwork
 from tests.discovery import people, spam
 from tests.multilabel.documents import several_labels
+from tests.outputs import toy
 from tests.prompting.helpers import INSTRUCTION, reviews
 from tests.shortcuts import run
-from tests.texts import tagged_rows, topic_rows
+from tests.texts import TOPICS, tagged_rows, topic_rows
 
-UNBROKEN = "https://example.org/" + "a-very-long-address-that-nothing-breaks".replace("-", "") * 3
+UNBROKEN = "https://example.org/" + "unbroken" * 12
 
 
 class Scenes:
@@ -37,7 +41,8 @@ class Scenes:
         self.owner, self.fixture = owner, fixture
 
     def new(self):
-        """No project yet."""
+        """An operator with no project yet."""
+        User.objects.update(is_superuser=True, is_staff=True)
         return {}
 
     def outside(self):
@@ -54,17 +59,21 @@ class Scenes:
         """Spans, a model, a team that disagrees, and guidance for them."""
         overlooked = {"words": ["Ada", "lives", "in", "Rome"], "labels": ["B-PER", "O", "O", "O"]}
         texts = [" ".join(row["words"]) for row in tagged_rows(30, seed=1)]
-        project, owner = self.make_project([overlooked, *tagged_rows(200), *texts]), self.owner
-        project.sentences.filter(document__key__in=["1", "2", "202", "203"]).update(held_out=False)
-        example, disputed = (project.sentences.get(document__key=key) for key in ("2", "202"))
+        project, owner = self.make_project([overlooked, *texts, *tagged_rows(200)]), self.owner
+        everything, encode = list(project.sentences.order_by("pk")), scheme_of(project).encode
+        suspect, disputed, *_, gold, example = everything
+        project.sentences.filter(pk__in=[suspect.pk, disputed.pk, example.pk]).update(held_out=False)
+        set_teamwork(project, overlap=2)
+        advance(project.pk, silent)
         guidelines.set_guidelines(project, "PER is a person's name.\nLOC is a city or a country.")
         guidelines.add_example(project, example, "A name of two words is one span.")
-        advance(project.pk, silent)
-        mistakes.start_search(project)
-        pick_gold(project, owner)
-        project.gold_checks.filter(sentence__document__key__in=["1", "2"]).delete()
+        set_gold(project, gold, True)
+        Check.objects.create(project=project, sentences=200)
+        doubt = {"score": 0.9, "word": 3, "neighbours": [[example.pk, 0]], "last_answer_id": 0}
+        better = encode(["B-PER", "O", "O", "B-LOC"])
+        project.suspects.create(sentence=suspect, labels=suspect.labels, suggestion=better, **doubt)
         for name, first in [("ann", "B-PER"), ("ben", "B-LOC")]:
-            codes = scheme_of(project).encode([first] + ["O"] * (disputed.size - 1))
+            codes = encode([first] + ["O"] * (disputed.size - 1))
             submit(project, person := self.make_member(project, name), disputed, codes, seconds=4)
         flags.reply(flags.raise_flag(project, owner, disputed, "Is a day a name?"), person, "No, it is not.")
         bulk.start(project, owner, make_rule(project, Filters("Oslo"), [], "LOC", False, False))
@@ -74,7 +83,7 @@ class Scenes:
 
     def busy(self):
         """A job in each state."""
-        project = self.make_project(topic_rows(5))
+        project = self.make_project([row["text"] for row in topic_rows(5)], TOPICS, task="documents")
         job = {"function": "none", "arguments": {}, "lane": Lane.MODELS, "subject": project.subject}
         Job.objects.create(
             **job, key="a", title="Fitting", state="running", stage="Encoding", done=2, total=5
@@ -85,9 +94,10 @@ class Scenes:
         Job.objects.create(**job, key="c", title="Looking for mistakes")
         return {}
 
+    @inline()
     def compared(self):
         """Calibration methods, a cascade and a guard."""
-        project = self.make_project(topic_rows(280))
+        project = self.make_project(topic_rows(220))
         for command in (["fit"], ["calibrate"], ["cascade", "--xi", 0.2]):
             run(command[0], project.name, *command[1:])
         steps = (f"{n},1,{n / 400},{'unsafe' if n > 360 else 'safe'}\n" for n in range(400))
@@ -95,6 +105,7 @@ class Scenes:
         start_guard(project, self.owner, log, EpisodeOptions(), 0.05, 0.05)
         return {}
 
+    @inline()
     def prompted(self):
         self.fixture("endpoint")
         project = self.make_project(reviews(100), unlabeled=True)
@@ -121,23 +132,25 @@ class Scenes:
 
     def several(self):
         project = self.make_project(
-            [*several_labels(160), *(row["text"] for row in several_labels(9, seed=1))]
+            [*several_labels(100), *(row["text"] for row in several_labels(9, seed=1))]
         )
         advance(project.pk, silent)
         return {}
 
     def outputs(self):
-        rows = self.fixture("toy_rows")
+        planted = {"text": "now stop the fan in the attic", "output": "stop fan < hall"}
+        rows = [planted, *toy.rows(60, vague=0.3), *(text for text, _ in toy.pairs(9, seed=1))]
         project = self.make_project(rows, task="outputs", encoder=self.fixture("parser"))
-        kind.fit(project, silent)
         advance(project.pk, silent)
         return {}
 
+    @inline()
     def drafted(self):
         """A hunt that has not started."""
         project = self.make_project(spam.rows(predicted=True), unlabeled=True)
         return {"hunt_id": hunts.create_hunt(project, "imported", critical="spam").pk}
 
+    @inline()
     def hunted(self):
         arguments = self.drafted()
         hunt = Project.objects.get().hunts.get()

@@ -13,11 +13,9 @@ from django.urls import reverse
 from corpus.models import Role
 from discovery import hunts
 from discovery.models import Hunt
-from jobs.queue import inline
 from tests.browser.inspection import Inspector
 from tests.browser.scenes import Scenes
 from tests.discovery import people
-from tests.outputs import toy
 from tests.outputs.conftest import parser  # noqa: F401
 from tests.prompting.conftest import endpoint  # noqa: F401
 from tests.test_access import routes
@@ -49,17 +47,8 @@ DRAWN_BY_SCRIPT = {"annotate": "#work:visible, #rest:visible", "edit": "#work", 
 
 
 @pytest.fixture
-def toy_rows():
-    return [*toy.rows(90, vague=0.3), *(text for text, _ in toy.pairs(9, seed=1))]
-
-
-@pytest.fixture
-def set_scene(request, make_project, make_member, owner):
-    def set_scene(name):
-        with inline():
-            return getattr(Scenes(make_project, make_member, owner, request.getfixturevalue), name)()
-
-    return set_scene
+def scenes(request, make_project, make_member, owner):
+    return Scenes(make_project, make_member, owner, request.getfixturevalue)
 
 
 @pytest.fixture
@@ -73,8 +62,8 @@ def test_every_page_has_a_line():
 
 
 @pytest.mark.parametrize("scene", PAGES)
-def test_pages(scene, set_scene, inspector, live_server, page, sign_in, owner):
-    arguments = {"name": "test"} | set_scene(scene)
+def test_pages(scene, scenes, inspector, live_server, page, sign_in, owner):
+    arguments = {"name": "test"} | getattr(scenes, scene)()
     if scene != "outside":
         sign_in(owner)
     for line in PAGES[scene].split():
@@ -88,13 +77,13 @@ def test_pages(scene, set_scene, inspector, live_server, page, sign_in, owner):
     assert inspector.faults == []
 
 
-def test_a_paid_workers_visit(set_scene, inspector, live_server, page):
+def test_a_paid_workers_visit(scenes, inspector, live_server, page):
     def press(button, reaching):
         with page.expect_navigation():
             page.get_by_role("button", name=button).click()
         inspector.inspect(f"visit-{reaching}")
 
-    set_scene("drafted")
+    scenes.drafted()
     hunt = Hunt.objects.get()
     hunts.start(hunt, {"steps_each": 1, "votes_each": 1}, {})
     people.work(people.arrive(hunt, "first"), "identify")

@@ -16,10 +16,12 @@ def blank(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def parser(tmp_path_factory):
-    """The folder of a model that knows the toy language."""
-    folder, network = tmp_path_factory.mktemp("parser"), toy.untrained()
-    fine_tune(network, toy.pairs(4000, seed=99), np.random.default_rng(0), silent, epochs=1)
-    network.save(folder)
+    """The folder of a model that knows the toy language. The browser's tests share it."""
+    folder = tmp_path_factory.getbasetemp() / "parser"
+    if not folder.exists():
+        network = toy.untrained()
+        fine_tune(network, toy.pairs(4000, seed=99), np.random.default_rng(0), silent, epochs=1)
+        network.save(folder)
     return str(folder)
 
 
