@@ -20,7 +20,6 @@ from labeling.browse.protection import is_protected
 from labeling.locking import locked
 from labeling.models import Answer, Purpose, last_answer_id
 
-FEWEST_SENTENCES = 20
 MOST_SUSPECTS = 5000
 
 
@@ -33,9 +32,9 @@ def search(project_id: int, progress: Progress = silent) -> None:
     ids = examples.support.encoded.ids
     labelled = examples.support.take((ids >= 0) & ~np.isin(ids, list(held_out)))
     count = len(labelled.encoded.ids)
-    if count < FEWEST_SENTENCES or examples.task.n_labels < 2:
+    if count < mistakes.FEWEST_SENTENCES or examples.task.n_labels < 2:
         raise Refusal(
-            f"Looking for mistakes takes two labels and {FEWEST_SENTENCES} labelled {project.unit}s "
+            f"Looking for mistakes takes two labels and {mistakes.FEWEST_SENTENCES} labelled {project.unit}s "
             f"outside the calibration sample, and there are {count}."
         )
     opinion = cross_fit(examples.task, labelled, np.random.default_rng(project.seed), progress)

@@ -6,7 +6,7 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from corpus.models import Project, Task
+from corpus.models import Origin, Project, Task
 from corpus.scheme import Codes
 from corpus.schemes import scheme_of
 from jobs.errors import Conflict, Refusal
@@ -20,6 +20,7 @@ from labeling.locking import locked
 from labeling.models import MEASURING, Answer, is_auditing
 
 JOB_TITLE = "Looking for mistakes"
+FEWEST_SENTENCES = 20
 
 
 def why_unsearchable(project: Project) -> str:
@@ -33,6 +34,11 @@ def why_unsearchable(project: Project) -> str:
 def require_searchable(project: Project) -> None:
     if reason := why_unsearchable(project):
         raise Refusal(reason)
+
+
+def has_enough_labels(project: Project) -> bool:
+    labelled = project.sentences.filter(origin__in=[Origin.HUMAN, Origin.IMPORTED], held_out=False)
+    return labelled[FEWEST_SENTENCES - 1 :].exists()
 
 
 def start_search(project: Project) -> None:
@@ -62,8 +68,12 @@ def offered(project: Project, after: int | None = None) -> Iterator[Suspect]:
         found = found.filter(score__lte=last.score).exclude(score=last.score, pk__lte=last.pk)
     for first in range(0, found.count(), 50):
         for suspect in found[first : first + 50]:
-            if suspect.labels == suspect.sentence.labels and codes.issuperset(suspect.suggestion):
+            if _still_holds(suspect, codes):
                 yield suspect
+
+
+def _still_holds(suspect: Suspect, codes: set[int]) -> bool:
+    return suspect.labels == suspect.sentence.labels and codes.issuperset(suspect.suggestion)
 
 
 def chosen_labels(suspect: Suspect) -> Codes:
@@ -77,12 +87,7 @@ def choose(project: Project, user: User, sentence_id: int, choice: str) -> None:
         if project.suspects.filter(sentence=sentence_id, choice=choice).exists():
             return
         suspect = waiting(project).select_related("sentence").filter(sentence=sentence_id).first()
-        codes = set(scheme_of(project).codes)
-        if (
-            not suspect
-            or suspect.labels != suspect.sentence.labels
-            or not codes.issuperset(suspect.suggestion)
-        ):
+        if not suspect or not _still_holds(suspect, set(scheme_of(project).codes)):
             raise Conflict(f"This {project.unit} is not among the likely mistakes. It may just have changed.")
         if choice == Suspect.Choice.TAKE:
             saving.submit(project, user, suspect.sentence, suspect.suggestion, replace=True)

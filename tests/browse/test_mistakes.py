@@ -68,6 +68,8 @@ def test_an_overlooked_name_is_found_and_suggested(make_project):
     assert [code > 0 for code in suspect.suggestion] == [tag != "O" for tag in right]
 
 
-def test_too_few_labels_are_refused(make_project):
+def test_too_few_labels_are_refused(make_project, client, owner):
     with pytest.raises(Refusal, match="20 labelled documents"):
         search(make_project(topic_rows(5)).pk)
+    client.force_login(owner)
+    assert "Too few labels to check" in client.get("/p/test/review/mistakes/").text

@@ -41,3 +41,19 @@ def test_mistakes_are_taken_kept_skipped_and_undone_by_keys(live_server, owner, 
     assert [line["label"] for line in exported(project)] == ["b", "a", "a"]
     page.keyboard.press("e")
     page.wait_for_url("**/?from=mistakes")
+
+
+def test_unsaved_guidelines_survive_adding_an_example(live_server, owner, make_project, sign_in, page):
+    project = make_project([{"text": "fresh bread", "label": "food"}], ["sport"])
+    project.sentences.update(held_out=False)
+    sign_in(owner)
+    page.goto(f"{live_server.url}/p/test/guidelines/")
+    page.get_by_role("textbox", name="How to label").fill("Recipes are food.")
+    page.get_by_role("searchbox").fill("bread")
+    page.get_by_role("button", name="Find").click()
+    page.get_by_role("button", name="Add", exact=True).click()
+    expect(page.get_by_text("The example has been saved")).to_be_visible()
+    page.get_by_role("button", name="Save the guidelines").click()
+    expect(page.get_by_text("The guidelines have been saved")).to_be_visible()
+    project.refresh_from_db()
+    assert (project.guidelines, project.guideline_examples.count()) == ("Recipes are food.", 1)

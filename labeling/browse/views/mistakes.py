@@ -43,6 +43,8 @@ def review(request: HttpRequest, member: Member) -> HttpResponse:
     jobs = [job for job in noteworthy(project.subject) if job["title"] == mistakes.JOB_TITLE]
     context = {
         "reason": mistakes.why_unsearchable(project),
+        "has_enough": mistakes.has_enough_labels(project),
+        "fewest": mistakes.FEWEST_SENTENCES,
         "check": Check.objects.filter(project=project).order_by("pk").last(),
         "left": mistakes.waiting(project).count(),
         "chosen": dict(project.suspects.values_list("choice").annotate(Count("pk")).order_by()),
