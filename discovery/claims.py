@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import Q
 
 from crowd import ledger
+from crowd.models import Source
 from discovery import hunters, known, pay
 from discovery.core.routing import is_caught
 from discovery.models import Action, Candidate, Hunt, Hunter, Status, Step
@@ -43,20 +44,12 @@ def decide(step: Step, status: str, label: str = "", already_wrong: bool = False
 
 
 def tally(step: Step) -> None:
-    """The first side to have enough votes wins. "Cannot tell" is a vote against."""
-    hunt = step.hunt
+    """Count the votes, unless an owner has decided."""
     if step.by_owner or step.status not in DECIDABLE:
         return
-    labels = list(step.votes.filter(is_cast=True, hunter__is_caught=False).values_list("label", flat=True))
-    agreeing = [label for label in labels if hunt.is_other(label)]
-    against, status = len(labels) - len(agreeing), Status.PENDING
-    if max(len(agreeing), against) >= hunt.votes_needed:
-        status = Status.CONFIRMED if len(agreeing) > against else Status.DISMISSED
-    if status == Status.CONFIRMED:
-        step.label = Counter([*agreeing, step.label]).most_common(1)[0][0]
+    was_confirmed, status = step.status == Status.CONFIRMED, _by_votes(step)
     # A reopened claim whose pay the budget no longer covers stays as it was, for the owner to decide.
     with suppress(ledger.OverBudget), transaction.atomic():
-        was_confirmed = step.status == Status.CONFIRMED
         _set_status(step, status)
         candidate = step.candidate
         if candidate is None or step.action != Action.IDENTIFY:
@@ -67,6 +60,20 @@ def tally(step: Step) -> None:
             # The votes that said so have lapsed, so it can test nobody.
             candidate.known = ""
             candidate.save(update_fields=["known"])
+
+
+def _by_votes(step: Step) -> str:
+    """The first side to have enough wins, and if it agrees, sets the label. "Cannot tell" is against."""
+    hunt, votes = step.hunt, step.votes.filter(is_cast=True, hunter__is_caught=False)
+    cast = list(votes.values_list("label", "hunter__worker__source"))
+    agreeing = [label for label, _ in cast if hunt.is_other(label)]
+    against = [source for label, source in cast if not hunt.is_other(label)]
+    if len(agreeing) >= hunt.votes_needed and len(agreeing) > len(against):
+        step.label = Counter([*agreeing, step.label]).most_common(1)[0][0]
+        return Status.CONFIRMED
+    # Strangers who cannot be tested must not be able to throw a true claim away.
+    trusted = len(against) if known.tests_both_ways(hunt) else against.count(Source.TEAM)
+    return Status.DISMISSED if trusted >= hunt.votes_needed else Status.PENDING
 
 
 def review_hunter(hunter: Hunter) -> None:

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from django.conf import settings
 
-from discovery.models import Action, Candidate, Hunter, Step
+from discovery.core.routing import MISSES_TO_CATCH
+from discovery.models import Action, Candidate, Hunt, Hunter, Step
 
 RIGHT_KINDS = [Candidate.Known.RIGHT.value, Candidate.Known.PRESUMED_RIGHT.value]
 
@@ -28,6 +29,11 @@ def is_turn(hunter: Hunter, purpose: str, done: int, total: int) -> bool:
     places = range(max(3, 2 * total // 3))
     secret = f"{settings.SECRET_KEY}:{hunter.worker.code}:{purpose}"
     return done in random.Random(secret).sample(places, max(2, total // 5))
+
+
+def tests_both_ways(hunt: Hunt) -> bool:
+    """Whether there are enough known errors to catch a worker who always sides with the model."""
+    return hunt.candidates.filter(known=Candidate.Known.ERROR).count() >= MISSES_TO_CATCH
 
 
 def next_item(hunter: Hunter) -> Candidate | None:

@@ -13,6 +13,8 @@ TOKEN = re.compile(r"\w+(?:['’]\w+)*\s*|\W\s*")
 # In a diff, an unchanged stretch longer than this is folded away.
 LONGEST_STRETCH = 320
 CONTEXT = 100
+# A text that keeps a smaller share of its words is shown whole, since its diff would be confetti.
+LEAST_KEPT = 0.5
 
 
 class Piece(NamedTuple):
@@ -48,6 +50,8 @@ def diff(original: Case, edit: Case) -> dict[str, Any]:
         pairs = ((name, value, original.row.get(name, "")) for name, value in edit.row.items())
         return {"cells": [Cell(name, new, None if new == old else old) for name, new, old in pairs]}
     before, after = TOKEN.findall(original.text), TOKEN.findall(edit.text)
+    if Levenshtein.normalized_similarity(before, after) < LEAST_KEPT:
+        return marked(edit) | {"replaced": {"pieces": _folded(original.text)}}
     pieces: list[Piece] = []
     removed = added = ""
     for change in Levenshtein.opcodes([*map(str.strip, before), ""], [*map(str.strip, after), ""]):

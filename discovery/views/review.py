@@ -33,7 +33,10 @@ def findings(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
         member,
         hunt,
         "findings.html",
-        lists=[(name, title, sizes[name]) for name, (title, _) in LISTS.items()],
+        lists=[
+            (name, title, sizes[name], sizes[name] or name in claims.DECIDABLE)
+            for name, (title, _) in LISTS.items()
+        ],
         chosen=chosen,
         page=Paginator(shown, PAGE_SIZE).get_page(request.GET.get("page")),
     )

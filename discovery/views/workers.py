@@ -43,6 +43,7 @@ def workers(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
         form=form,
         page=page,
         rows=[(h, hunters.record_of(h), known.results(h), ledger.for_work(h.worker)) for h in page],
+        tests_both_ways=known.tests_both_ways(hunt),
         undecided=holding_pay(hunt),
         **overview(request, study),
     )

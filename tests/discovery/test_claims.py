@@ -33,7 +33,8 @@ def test_an_edit_is_a_finding_only_after_two_others_agree(make_hunt):
 
 
 def test_a_split_gets_a_third_vote_and_the_owner_overrules_it(make_hunt):
-    hunt = make_hunt(votes_each=3)
+    hunt = make_hunt(votes_each=3, steps_each=3)
+    hunt.candidates.filter(known="presumed").update(known="error")
     writer = arrive(hunt)
     step = write(writer, EDIT)
     for label in ("ham", "spam", ""):
@@ -44,6 +45,14 @@ def test_a_split_gets_a_third_vote_and_the_owner_overrules_it(make_hunt):
     assert (status(step), pay(writer)) == ("confirmed", (0, 20))
     claims.decide(step, "pending")
     assert (status(step), pay(writer)) == ("dismissed", (0, 0))
+
+
+def test_strangers_who_cannot_be_tested_leave_a_dismissal_to_the_owner(make_hunt):
+    hunt = make_hunt()
+    step = write(arrive(hunt), EDIT)
+    for _ in range(3):
+        vote(arrive(hunt), "spam")
+    assert (status(step), step.votes.count()) == ("pending", 2)
 
 
 def test_ids_from_one_network_cannot_confirm_each_other(make_hunt):

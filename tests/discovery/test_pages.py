@@ -12,9 +12,10 @@ from django.urls import reverse
 from corpus.importing import ImportOptions, import_files
 from corpus.labels import rename_labels
 from corpus.models import Project
-from discovery import claims, hunters, hunts, steps
+from discovery import claims, hunters, hunts, markup, steps
 from discovery.forms import TermsForm
 from discovery.models import Hunt
+from inference.outside import Case
 from jobs import running
 from jobs.models import Job
 from tests.discovery import spam
@@ -272,3 +273,11 @@ def test_an_owner_checks_a_model_against_the_findings(client, owner, make_hunt, 
     endpoint.reply = (200, {"predictions": [{"label": "ham", "confidence": 0.8}]})
     assert "clear this name" in check(name="someone/else")
     assert "Still confident errors: 0 of 1." in check() and not hunt.fixes.exists()
+
+
+def test_a_small_edit_is_shown_as_a_diff_and_a_rewrite_whole():
+    original = Case("The tea was good and it came quickly")
+    assert ("stale ", "ins") in markup.diff(original, Case("The tea was stale and it came quickly"))["pieces"]
+    rewritten = markup.diff(original, Case("My bin was glad of it"))
+    assert rewritten["pieces"] == [("My bin was glad of it", "")]
+    assert rewritten["replaced"]["pieces"] == [(original.text, "")]
