@@ -1,9 +1,7 @@
 """Reading a list of terms, each with an optional label."""
 
 import csv
-import tempfile
 from collections.abc import Iterable
-from pathlib import Path
 
 from django.core.files.uploadedfile import UploadedFile
 
@@ -11,6 +9,7 @@ from corpus.formats.messages import quoted
 from corpus.formats.textfile import TextFile
 from corpus.models import Label
 from corpus.scheme import Scheme, fold
+from corpus.uploads import on_disk
 from jobs.errors import Refusal
 from labeling.browse.core import tokens
 
@@ -26,10 +25,8 @@ def text_of(upload: UploadedFile) -> str:
     """In whatever encoding a spreadsheet saved it."""
     if (upload.size or 0) > LARGEST_FILE:
         raise Refusal(f"A list of terms can be up to {LARGEST_FILE:,} bytes.")
-    with tempfile.TemporaryDirectory() as folder:
-        path = Path(folder, "terms")
-        path.write_bytes(upload.read())
-        return "".join(line for _, line in TextFile(path, upload.name or "The file", None).lines())
+    with on_disk(upload) as (path, name):
+        return "".join(line for _, line in TextFile(path, name, None).lines())
 
 
 def entries_in(text: str, scheme: Scheme) -> list[Entry]:

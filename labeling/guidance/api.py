@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from corpus.access import membership, project_view
-from corpus.api import PAGING, paged, validated
+from corpus.api import PAGING, paged, validated, validated_query
 from corpus.models import Member, Role, Sentence
 from corpus.schemes import scheme_of
 from labeling.guidance import flags, guidelines
@@ -98,9 +98,10 @@ def flag_list(request: Request, member: Member) -> Response:
         sentence = _sentence(member, given["sentence"])
         flag = flags.raise_flag(member.project, member.user, sentence, given["comment"])
         return Response(shapes.FlagSerializer(flag).data, 201)
-    wanted = shapes.FlagFilterSerializer(data=request.query_params)
-    wanted.is_valid(raise_exception=True)
-    visible, state = flags.visible_flags(member), wanted.validated_data["state"]
+    visible, state = (
+        flags.visible_flags(member),
+        validated_query(shapes.FlagFilterSerializer, request)["state"],
+    )
     shown = visible if state == "all" else visible.filter(resolved_at__isnull=state == "open")
     return paged(request, shown, lambda one: shapes.FlagSerializer(one).data)
 

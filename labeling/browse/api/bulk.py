@@ -8,13 +8,13 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from corpus.access import project_view
-from corpus.api import validated
+from corpus.api import validated, validated_query
 from corpus.models import Member, Project, Role
 from corpus.schemes import scheme_of
 from jobs.errors import Refusal
 from labeling.browse import bulk, slices
 from labeling.browse.api import serializers
-from labeling.browse.api.listing import listed, query_of
+from labeling.browse.api.listing import listed
 from labeling.browse.rules import Rule, make_rule
 from labeling.queue import assigning
 
@@ -77,7 +77,7 @@ def batches(request: Request, member: Member) -> Response:
         return Response(
             serializers.BatchSerializer(bulk.start(project, member.user, _rule(request, project))).data
         )
-    given = query_of(serializers.CursorSerializer, request)
+    given = validated_query(serializers.CursorSerializer, request)
     later = project.batches.filter(pk__gt=given["cursor"]).select_related("user").defer("rule").order_by("pk")
     found, limit = list(later[: given["page_size"] + 1]), given["page_size"]
     results = serializers.BatchSerializer(found[:limit], many=True).data

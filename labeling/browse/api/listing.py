@@ -7,20 +7,14 @@ from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.serializers import Serializer
 from rest_framework.utils.urls import replace_query_param
 
 from corpus.access import project_view
+from corpus.api import validated_query
 from corpus.models import Member, Role
 from corpus.scheme import Scheme
 from labeling.browse.api import serializers
 from labeling.browse.finding import Browser, Row, kept_counts
-
-
-def query_of(serializer_class: type[Serializer], request: Request) -> dict[str, Any]:
-    serializer = serializer_class(data=request.query_params)
-    serializer.is_valid(raise_exception=True)
-    return serializer.validated_data
 
 
 def listed(request: Request, results: Any, after: int | None) -> Response:
@@ -50,7 +44,10 @@ def _described(row: Row, scheme: Scheme) -> dict[str, Any]:
 @api_view(["GET"])
 @project_view(Role.ANNOTATOR)
 def sentences(request: Request, member: Member) -> Response:
-    given, browser = query_of(serializers.ListingSerializer, request), Browser(member.project, member.user)
+    given, browser = (
+        validated_query(serializers.ListingSerializer, request),
+        Browser(member.project, member.user),
+    )
     page = browser.page(serializers.filters_of(member.project, given), given["cursor"], given["page_size"])
     return listed(request, [_described(row, browser.scheme) for row in page.rows], page.after)
 
@@ -65,7 +62,10 @@ def sentences(request: Request, member: Member) -> Response:
 @api_view(["GET"])
 @project_view(Role.REVIEWER)  # metadata often holds the labels that a file came with
 def documents(request: Request, member: Member) -> Response:
-    given, browser = query_of(serializers.ListingSerializer, request), Browser(member.project, member.user)
+    given, browser = (
+        validated_query(serializers.ListingSerializer, request),
+        Browser(member.project, member.user),
+    )
     filters = serializers.filters_of(member.project, given)
     rows, after, _ = browser.page(filters, given["cursor"], given["page_size"])
     if rows and after:

@@ -8,12 +8,12 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from corpus.access import project_view
-from corpus.api import validated
+from corpus.api import validated, validated_query
 from corpus.models import Member, Role
 from corpus.schemes import scheme_of
 from labeling.browse import mistakes
 from labeling.browse.api import serializers
-from labeling.browse.api.listing import listed, query_of
+from labeling.browse.api.listing import listed
 
 TAGS = ["mistakes"]
 
@@ -27,7 +27,7 @@ TAGS = ["mistakes"]
 @api_view(["GET"])
 @project_view(Role.REVIEWER)
 def listing(request: Request, member: Member) -> Response:
-    given, scheme = query_of(serializers.CursorSerializer, request), scheme_of(member.project)
+    given, scheme = validated_query(serializers.CursorSerializer, request), scheme_of(member.project)
     limit = given["page_size"]
     found = list(islice(mistakes.offered(member.project, given["cursor"]), limit + 1))
     results = [

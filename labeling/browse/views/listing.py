@@ -4,7 +4,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
 from corpus.access import project_view
-from corpus.markup import labels_alone, shown
+from corpus.markup import Shown, labels_alone, shown
 from corpus.models import Member, Role, Task
 from corpus.pages import project_page
 from labeling.browse.finding import Browser, Filters, Page, Row, kept_counts
@@ -33,6 +33,8 @@ def browse(request: HttpRequest, member: Member) -> HttpResponse:
         "filters": filters,
         "is_filtered": filters != Filters(),
         "rows": [_listed(browser, row, filters or Filters()) for row in page.rows],
+        "has_label_column": project.task == Task.DOCUMENTS,
+        "has_depth": "depth" in form.fields and any(row.depth is not None for row in page.rows),
         "page": page,
         "is_auditing": is_auditing,
         "may_assign": member.may_review and not is_auditing,
@@ -43,7 +45,10 @@ def browse(request: HttpRequest, member: Member) -> HttpResponse:
 
 def _listed(browser: Browser, row: Row, filters: Filters) -> dict[str, Any]:
     project, scheme, sentence, sought = browser.project, browser.scheme, row.sentence, filters.phrase.pattern
-    listed = {"row": row, "shown": shown(project, scheme, sentence, row.codes, ROW_CHARACTERS, sought)}
+    whole = shown(project, scheme, sentence, row.codes, ROW_CHARACTERS, sought)
+    listed: dict[str, Any] = {"row": row, "shown": whole}
+    if project.task == Task.DOCUMENTS:
+        listed |= {"shown": Shown(whole.runs), "labels": whole._replace(runs=())}
     if row.model_disagrees and project.task == Task.WORDS:
         listed["model"] = shown(project, scheme, sentence, row.model_codes, ROW_CHARACTERS, sought)
     elif row.model_disagrees:
