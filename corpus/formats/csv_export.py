@@ -18,7 +18,7 @@ _FORMULA = re.compile(r"'*(?:[\t\r]|\s*[=+\-@＝＋－＠])")
 
 def guard(cell: str) -> str:
     """Keep a spreadsheet from running the cell as a formula."""
-    return "'" + cell if _FORMULA.match(cell) else cell
+    return cell if cell.isalnum() or not _FORMULA.match(cell) else "'" + cell
 
 
 def unguard(cell: str) -> str:
