@@ -67,6 +67,8 @@ class Status:
                 return NO_MODEL
             if self.phase == Phase.REVIEW and self.counts[Origin.MODEL] and not self._has_open_text():
                 return f"The audit has passed. The certificate comes when people finish the last {unit}s."
+            if self.phase != Phase.AUDIT and self.standing.is_outdated:
+                return "The project has changed, so what is left to do is being worked out again."
             is_current = self.plan.phase == self.phase and self.plan.reason
             return self.plan.reason if is_current else f"Some {unit}s still need a person."
         if audit := self.counts[Origin.MODEL] and accepted_audit(self.project):
@@ -89,7 +91,8 @@ class Status:
             return None
         if self.phase == Phase.AUDIT and self.audit:
             return max(1, round(plan.draws * (1 - self.audit.evidence)))
-        planned = self.standing.planned_left or 0
+        if (planned := self.standing.planned_left) is None:
+            return None
         rechecks = self.project.sentences.filter(needs_person=True).exclude(origin="").count()
         return max(1, min(planned, self.counts["undecided"]) + rechecks)
 

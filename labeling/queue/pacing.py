@@ -63,9 +63,14 @@ class Standing:
             self.corrections += answer.purpose == Purpose.CORRECTION
 
     @property
+    def is_outdated(self) -> bool:
+        """Documents or labels have changed since the plan was made."""
+        return self.plan is not None and self.plan.revision != self.project.revision
+
+    @property
     def planned_left(self) -> int | None:
         plan = self.plan
-        if plan is None or plan.review is None or plan.draws is None:
+        if plan is None or plan.review is None or plan.draws is None or self.is_outdated:
             return None
         return max(plan.calibration_left + plan.review - self.answers, 0) + plan.draws
 
@@ -120,6 +125,4 @@ def round_is_over(standing: Standing) -> bool:
     if plan.phase == Phase.AUDIT:
         audit = latest_audit(project)
         return audit is None or audit.state != Audit.State.RUNNING
-    return (
-        project.revision != plan.revision or standing.corrections > 0 or standing.answers >= max(plan.size, 1)
-    )
+    return standing.is_outdated or standing.corrections > 0 or standing.answers >= max(plan.size, 1)

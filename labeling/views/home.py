@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 
 from corpus.access import project_view
 from corpus.charts import bar_chart, line_chart, share
-from corpus.models import Member, Role
+from corpus.models import Member, Origin, Role
 from corpus.pages import project_page
 from inference.imported.said import has_predictions
 from jobs.models import Job
@@ -25,7 +25,6 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
     keep_moving(project)
     status = Status(project)
     facts = status.as_json()
-    reached = Phase.values.index(status.phase)
     documents = sum(project.files.values_list("stored", flat=True))
     is_new = member.is_owner and not facts["answers"] and documents <= SEARCHED_FOR_PREDICTIONS
     return project_page(
@@ -39,13 +38,22 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
         is_busy=any(job["active"] for job in facts["jobs"]),
         is_simulating=Job.objects.filter(key=simulation_key(project), state__in=Job.ACTIVE).exists(),
         promise=Promise.of(project),
-        steps=[(phase.label, index < reached, index == reached) for index, phase in enumerate(Phase)],
+        steps=_steps(status),
         is_simulated=simulated_answers(project).exists(),
         files_with_notes=project.files.exclude(notes=[]).count(),
         documents=documents,
         has_unused_predictions=is_new and project.model_kind != "imported" and has_predictions(project),
         **_charts(status),
     )
+
+
+def _steps(status: Status) -> list[tuple[str, bool, bool]]:
+    """Each phase's name, whether it is over, and whether it is the present one."""
+    phases = list(Phase)
+    if status.phase == Phase.DONE and not status.counts[Origin.MODEL]:
+        phases.remove(Phase.AUDIT)  # a tick would claim an audit that never passed
+    reached = phases.index(status.phase)
+    return [(phase.label, index < reached, index == reached) for index, phase in enumerate(phases)]
 
 
 def _charts(status: Status) -> dict[str, Any]:

@@ -78,6 +78,15 @@ def test_wealth_matches_a_worked_example():
     assert [betting.threshold(attempt, 0.05) for attempt in (1, 2, 3)] == pytest.approx([40, 80, 160])
 
 
+def test_the_proved_level_matches_a_worked_example():
+    # With no errors, (1 + 0.5 m / (1 - m))^200 reaches 40 when m is 0.0359.
+    test = Test(Claim(PRECISION), words=1000, human=0, accepted=1000, bets=(0.5,))
+    counts, sizes = np.zeros((3, 200)), np.ones(200)
+    assert betting.lower_bound(test, counts, sizes, alpha=0.1, needed=40) == pytest.approx(0.964)
+    sizes[0] = 0  # a skipped draw halves the wealth
+    assert betting.lower_bound(test, counts, sizes, alpha=0.1, needed=40) == pytest.approx(0.957)
+
+
 def test_draws_are_uniform_over_words_not_sentences():
     assert np.bincount(betting.draw("seed", [1, 3, 6])) / 2000 == pytest.approx([0.1, 0.3, 0.6], abs=0.03)
 

@@ -84,6 +84,8 @@ def test_unfamiliar_text_is_named_and_sampled(make_project, owner, client):
     assert project.sentences.filter(held_out=True, text__startswith="Clause").count() == 60
     client.force_login(owner)
     assert "rows-3.jsonl differs" in client.get("/p/test/").text
+    assert Status(project).left
+    assert Status(make_project(["one more"])).left is None
 
 
 def test_gold_that_lacks_a_document_is_refused_before_any_answer(make_project, jsonl):
