@@ -25,7 +25,6 @@ WITHDRAWING = "Withdrawing one person's work"
 def withdraw_answers(project: Project, answers: QuerySet[Answer], progress: Progress = silent) -> int:
     """Strike answers out, and give their sentences the labels that they would have had without them."""
     answers = answers.filter(project=project, withdrawn_at=None)
-    audited = project.audits.exclude(state__in=[Audit.State.FAILED, Audit.State.WITHDRAWN])
     ids, count = sorted(set(answers.values_list("sentence", flat=True))), 0
     for first in range(0, len(ids), AT_ONCE):
         progress("Withdrawing answers", first, len(ids))
@@ -33,7 +32,7 @@ def withdraw_answers(project: Project, answers: QuerySet[Answer], progress: Prog
             scheme, teamwork, now = scheme_of(project), Teamwork.of(project), timezone.now()
             chosen = answers.filter(sentence__in=ids[first : first + AT_ONCE])
             deciding = chosen.exclude(purpose__in=MEASURING)
-            if deciding.filter(sentence__draws__audit__in=audited).exclude(purpose=Purpose.BULK).exists():
+            if bear_on_the_audit(project, chosen):
                 auditing.withdraw(project)
             changed = project.sentences.filter(pk__in=list(deciding.values_list("sentence", flat=True)))
             count += chosen.update(withdrawn_at=now, is_open=False)
@@ -42,6 +41,11 @@ def withdraw_answers(project: Project, answers: QuerySet[Answer], progress: Prog
             project.revise()
     settling.weigh_votes_soon(project)
     return count
+
+
+def bear_on_the_audit(project: Project, answers: QuerySet[Answer]) -> bool:
+    drawn = answers.filter(sentence__draws__audit__in=auditing.in_force(project))
+    return drawn.exclude(purpose__in=[*MEASURING, Purpose.BULK]).exists()
 
 
 def people_of(project: Project) -> QuerySet[User]:

@@ -12,6 +12,10 @@ from labeling.models import FRONT_OF_QUEUE, Answer, Audit, Draw, Purpose, Ticket
 from labeling.queue.leasing import has_colleague
 
 
+def in_force(project: Project) -> QuerySet[Audit]:
+    return project.audits.exclude(state__in=[Audit.State.FAILED, Audit.State.WITHDRAWN])
+
+
 def _running_draws(sentence_id: int) -> QuerySet[Draw]:
     """Draws are with replacement, so one sentence may be several of them."""
     return Draw.objects.filter(sentence_id=sentence_id, audit__state=Audit.State.RUNNING)
@@ -112,9 +116,8 @@ def withdraw(project: Project) -> None:
 
 def withdraw_if_labels_changed(project: Project) -> None:
     """An import can bring a label that neither the model nor the auditors could have chosen."""
-    standing = project.audits.exclude(state__in=[Audit.State.FAILED, Audit.State.WITHDRAWN])
     codes = scheme_of(project).codes
-    if any(audit.codes != codes for audit in standing):
+    if any(audit.codes != codes for audit in in_force(project)):
         withdraw(project)
 
 

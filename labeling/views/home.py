@@ -10,7 +10,7 @@ from corpus.models import Member, Origin, Role
 from corpus.pages import project_page
 from inference.imported.said import has_predictions
 from jobs.models import Job
-from labeling.models import Phase, Promise, simulated_answers
+from labeling.models import IMPORTED_BATCH, Phase, Promise, simulated_answers
 from labeling.queue.pacing import keep_moving
 from labeling.simulation import simulation_key
 from labeling.status import Status
@@ -26,7 +26,8 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
     status = Status(project)
     facts = status.as_json()
     documents = sum(project.files.values_list("stored", flat=True))
-    is_new = member.is_owner and not facts["answers"] and documents <= SEARCHED_FOR_PREDICTIONS
+    has_begun = project.answers.exclude(batch=IMPORTED_BATCH).exists()
+    is_new = member.is_owner and not has_begun and documents <= SEARCHED_FOR_PREDICTIONS
     return project_page(
         request,
         member,
@@ -42,6 +43,7 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
         is_simulated=simulated_answers(project).exists(),
         files_with_notes=project.files.exclude(notes=[]).count(),
         documents=documents,
+        has_begun=has_begun,
         has_unused_predictions=is_new and project.model_kind != "imported" and has_predictions(project),
         **_charts(status),
     )

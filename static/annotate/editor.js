@@ -178,7 +178,7 @@ export class Editor {
   #instruction() {
     if (this.scheme.multilabel) return "Choose every label that applies, then save.";
     if (this.scheme.wholeDocuments) return "Choose the label that fits.";
-    return "Select words and choose their label. Save when all are marked.";
+    return "Pick a word, or drag across several, then its label. Save when all are marked.";
   }
 
   #selectionInWords() {

@@ -1,7 +1,7 @@
 // The side panel: what the model makes of the word under the cursor, and why.
 
 import { choicesEvidence } from "./choices.js";
-import { button, byId, element, fill, firstPart, lastPart, ownDirection } from "./dom.js";
+import { button, byId, counted, element, fill, firstPart, lastPart, ownDirection } from "./dom.js";
 import { caption, labelChip } from "./passage.js";
 import { optionParts } from "./picker.js";
 
@@ -37,13 +37,14 @@ function possibleLabels(hint, scheme, onPick) {
       ...optionParts(label, scheme),
       index === 0 && hint.probability != null && element("span", "muted num", percent(hint.probability)),
     );
+  const others = counted(labels.length - 1, "other");
   const onlyEdgeInDoubt = scheme.spans && labels.length === 1 && hint.set.length > 1;
   return element(
     "div",
     "",
     element("h3", "", "Possible labels"),
     element("div", "options", ...labels.slice(0, MOST_CHOICES).map(choice)),
-    labels.length > MOST_CHOICES && element("p", "muted", `And ${labels.length - MOST_CHOICES} more.`),
+    labels.length > 1 && element("p", "muted", `The first is the guess. ${others} cannot be ruled out yet.`),
     onlyEdgeInDoubt && element("p", "muted", "The model is unsure whether a span starts here."),
   );
 }

@@ -20,7 +20,7 @@ def test_a_paid_worker_labels_on_a_phone(live_server, page, make_project):
         screen.sentence.locator(".word").first.click()
         page.get_by_role("option", name="PER").click()
         expect(screen.spans).to_have_count(1)
-        expect(page.locator("#situation")).to_contain_text("Select words")
+        expect(page.locator("#situation")).to_contain_text("Pick a word")
         expect(page.locator("#evidence")).to_be_hidden()
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
         page.get_by_role("button", name="Save").click()

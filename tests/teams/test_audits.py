@@ -75,8 +75,10 @@ def test_a_late_answer_is_one_vote_and_its_dispute_hides_the_accepted_label(proj
     assert [name for name, _ in votes] == ["ben", "ann"]
 
 
-def test_withdrawing_an_auditor_withdraws_the_audit(project, pair):
+def test_withdrawing_an_auditor_withdraws_the_audit(project, pair, client, owner):
     pass_audit(project, pair)
+    client.force_login(owner)
+    assert "took part in the audit" in client.get(f"/p/test/review/people/{pair[0].pk}/withdraw/").text
     withdraw_person(project.pk, pair[0].pk, silent)
     assert {row["source"] for row in exported(project)} == {None}
     assert not Status(project).as_json()["certified"]

@@ -8,7 +8,7 @@ from corpus.access import project_view
 from corpus.models import Member, Role
 from corpus.pages import project_page
 from jobs.overview import noteworthy
-from labeling.answers.withdrawing import WITHDRAWING, people_of, start_withdrawal
+from labeling.answers.withdrawing import WITHDRAWING, bear_on_the_audit, people_of, start_withdrawal
 from labeling.teams.reports import agreement_report, people_report
 
 
@@ -35,5 +35,6 @@ def withdraw(request: HttpRequest, member: Member, user_id: int) -> HttpResponse
         start_withdrawal(project, person.pk)
         messages.success(request, f"You have withdrawn the work of {person}.")
         return redirect("people", project.name)
-    count = project.answers.filter(user=person, withdrawn_at=None).count()
-    return project_page(request, member, "Review", "teams/withdraw.html", person=person, count=count)
+    answers = project.answers.filter(user=person, withdrawn_at=None)
+    context = {"person": person, "count": answers.count(), "ends_audit": bear_on_the_audit(project, answers)}
+    return project_page(request, member, "Review", "teams/withdraw.html", **context)
