@@ -98,10 +98,8 @@ def flag_list(request: Request, member: Member) -> Response:
         sentence = _sentence(member, given["sentence"])
         flag = flags.raise_flag(member.project, member.user, sentence, given["comment"])
         return Response(shapes.FlagSerializer(flag).data, 201)
-    visible, state = (
-        flags.visible_flags(member),
-        validated_query(shapes.FlagFilterSerializer, request)["state"],
-    )
+    visible = flags.visible_flags(member)
+    state = validated_query(shapes.FlagFilterSerializer, request)["state"]
     shown = visible if state == "all" else visible.filter(resolved_at__isnull=state == "open")
     return paged(request, shown, lambda one: shapes.FlagSerializer(one).data)
 

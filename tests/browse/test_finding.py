@@ -196,7 +196,7 @@ def test_outputs_several_labels_and_kept_structure_are_shown(make_project, owner
     )
     several.documents.update(kept={"spans": [{}, {}], "relations": [{}]})
     page = client.get("/p/many/browse/")
-    assert [[label.name for label in one["shown"].labels] for one in page.context["rows"]] == [["a", "b"], []]
+    assert [list(map(str, one["labels"].labels)) for one in page.context["rows"]] == [["a", "b"], []]
     assert "2 nested spans and 1 relation" in " ".join(page.text.split()) and "(no)" not in page.text
     assert len(client.get("/p/many/browse/", {"label": 2}).context["rows"]) == 1
 

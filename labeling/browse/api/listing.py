@@ -44,10 +44,8 @@ def _described(row: Row, scheme: Scheme) -> dict[str, Any]:
 @api_view(["GET"])
 @project_view(Role.ANNOTATOR)
 def sentences(request: Request, member: Member) -> Response:
-    given, browser = (
-        validated_query(serializers.ListingSerializer, request),
-        Browser(member.project, member.user),
-    )
+    given = validated_query(serializers.ListingSerializer, request)
+    browser = Browser(member.project, member.user)
     page = browser.page(serializers.filters_of(member.project, given), given["cursor"], given["page_size"])
     return listed(request, [_described(row, browser.scheme) for row in page.rows], page.after)
 
@@ -62,10 +60,8 @@ def sentences(request: Request, member: Member) -> Response:
 @api_view(["GET"])
 @project_view(Role.REVIEWER)  # metadata often holds the labels that a file came with
 def documents(request: Request, member: Member) -> Response:
-    given, browser = (
-        validated_query(serializers.ListingSerializer, request),
-        Browser(member.project, member.user),
-    )
+    given = validated_query(serializers.ListingSerializer, request)
+    browser = Browser(member.project, member.user)
     filters = serializers.filters_of(member.project, given)
     rows, after, _ = browser.page(filters, given["cursor"], given["page_size"])
     if rows and after:
