@@ -26,7 +26,7 @@ class OfferSerializer(serializers.Serializer):
 @api_view(["GET", "PUT"])
 @project_view(Role.OWNER)
 def offer(request: Request, member: Member) -> Response:
-    """The offer of paid labelling, in cents. The first one turns overlap on."""
+    """The offer of paid labelling, in cents. The first one turns overlap on, and picks gold checks."""
     if request.method == "PUT":
         set_offer(member.project, **validated(OfferSerializer, request))
     found = get_object_or_404(Offer, project=member.project)

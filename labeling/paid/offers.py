@@ -9,6 +9,8 @@ from crowd.models import Stage, Study, Worker
 from jobs.errors import Refusal, Unavailable
 from labeling.locking import locked
 from labeling.models import Offer, Seat, Teamwork
+from labeling.paid.work import FEWEST_CHECKS
+from labeling.queue.gold import pick_gold
 from labeling.queue.leasing import lease
 from labeling.teams.terms import set_teamwork
 
@@ -16,8 +18,12 @@ MOST_ITEMS = 200
 MOST_CENTS = 10**7
 
 
+def has_gold(project: Project) -> bool:
+    return project.gold_checks.count() >= FEWEST_CHECKS
+
+
 def set_offer(project: Project, price: int, items_each: int, budget: int, **terms: object) -> Offer:
-    """The first offer turns overlap on, so that no stranger's answer stands alone.
+    """The first offer turns overlap on and picks gold checks, so that no stranger is taken on trust.
 
     Workers who have begun keep the pay and the number of items that they agreed to.
     """
@@ -26,6 +32,8 @@ def set_offer(project: Project, price: int, items_each: int, budget: int, **term
         if offer is None:
             offer = Offer(project=project, study=Study.objects.create(project=project))
             set_teamwork(project, overlap=max(Teamwork.of(project).overlap, 2), overlap_share=1)
+            if not has_gold(project):
+                pick_gold(project)
         study = offer.study
         at_work = study.workers.filter(has_left=False).exclude(stage=Stage.DONE)
         if terms.get("base_pay", study.base_pay) != study.base_pay and at_work.exists():

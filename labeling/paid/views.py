@@ -46,7 +46,7 @@ def paid(request: HttpRequest, member: Member) -> HttpResponse:
             offers.set_offer(project, **form.cleaned_data)
             messages.success(request, "The offer has been saved.")
             return redirect(request.path)
-    context = {"form": form, "has_gold": project.gold_checks.count() >= work.FEWEST_CHECKS}
+    context = {"form": form, "has_gold": offers.has_gold(project)}
     if offer.pk:
         visits.release_absent(offer.study)
         offer.study.refresh_from_db()

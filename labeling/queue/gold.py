@@ -29,17 +29,15 @@ def set_gold(project: Project, sentence: Sentence, is_gold: bool) -> None:
             raise Refusal("A gold check needs settled labels, and cannot be an example in the guidelines.")
 
 
-def pick_gold(project: Project, reviewer: User) -> int:
+def pick_gold(project: Project) -> int:
     """Add gold checks at random from what reviewers labelled or settled, and from imported labels."""
     reviewers = project.members.exclude(role=Role.ANNOTATOR).values("user")
-    theirs = project.answers.filter(Q(user__in=reviewers) | Q(user=reviewer), withdrawn_at=None)
+    theirs = project.answers.filter(Q(user__in=reviewers) | Q(user__is_superuser=True), withdrawn_at=None)
     by_hand = theirs.exclude(purpose__in=[Purpose.BULK, Purpose.GOLD]).values("sentence")
     trusted = _settled(project).filter(
         Q(pk__in=by_hand) | Q(origin=Origin.IMPORTED, answers=None), gold_check=None
     )
     chosen = list(trusted.order_by("?")[:PICKED_AT_ONCE])
-    if not chosen:
-        raise Refusal(f"There is nothing more to pick from. Label a few {project.unit}s yourself first.")
     for sentence in chosen:
         set_gold(project, sentence, True)
     return len(chosen)

@@ -8,7 +8,6 @@ from crowd.questionnaires import WORKLOAD
 from jobs.errors import Refusal
 from labeling.models import Teamwork
 from labeling.paid.offers import set_offer
-from labeling.queue.gold import pick_gold
 from labeling.queue.leasing import lease
 from tests.shortcuts import exported
 
@@ -37,10 +36,9 @@ class Visitor:
 
 
 @pytest.fixture
-def offer(make_project, owner):
+def offer(make_project):
     known = [{"text": f"cat known {number}", "label": "cat"} for number in range(6)]
     project = make_project([*known, *(f"cat {number}" for number in range(5))], ["dog"])
-    pick_gold(project, owner)
     return set_offer(project, price=5, items_each=7, budget=200, base_pay=50)
 
 

@@ -43,10 +43,10 @@ def history(request: HttpRequest, member: Member, sentence_id: int) -> HttpRespo
 def gold_checks(request: HttpRequest, member: Member) -> HttpResponse:
     project, scheme = member.project, scheme_of(member.project)
     if request.method == "POST":
-        with refusal_as_message(request):
-            messages.success(
-                request, f"{gold.pick_gold(project, member.user)} added. Check that each is right."
-            )
+        if picked := gold.pick_gold(project):
+            messages.success(request, f"{picked} added. Check that each is right.")
+        else:
+            messages.error(request, "There is nothing more to pick from. Label a few yourself first.")
         return redirect(request.path)
     checks = project.gold_checks.select_related("sentence").order_by("-pk")
     page = Paginator(checks, PAGE_SIZE).get_page(request.GET.get("page"))
