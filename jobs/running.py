@@ -10,7 +10,7 @@ from typing import Any
 from django.conf import settings
 from django.db import Error as DatabaseFailure
 from django.db import connection
-from django.db.models import QuerySet
+from django.db.models import F, QuerySet
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
@@ -49,7 +49,7 @@ def run(job_id: int, worker: str = "", meanwhile: Callable[[], object] | None = 
     ending: dict[str, Any]
     try:
         result = import_string(job.function)(progress=RowProgress(claim, meanwhile), **job.arguments)
-        ending = {"state": Job.State.DONE, "result": result, "error": ""}
+        ending = {"state": Job.State.DONE, "result": result, "error": "", "done": F("total")}
     except Cancelled:
         ending = {"state": Job.State.CANCELLED}
     except Refusal as refusal:

@@ -8,6 +8,7 @@ from django.db import DataError, InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.template.loader import render_to_string
 from django.utils.deprecation import MiddlewareMixin
+from django.views.defaults import page_not_found
 
 from corpus.storage import StorageError
 from jobs.errors import disk_trouble
@@ -15,6 +16,7 @@ from jobs.errors import disk_trouble
 NO_DATABASE = "The database is busy or out of reach. Everything saved before is safe. Try again in a moment."
 NO_STORAGE = "The shared storage is out of reach. Everything saved before is safe. Try again in a moment."
 HOLDS_NUL = "The request holds a NUL character, which the database cannot store. Remove it and try again."
+NO_ROUTE = "There is no such route. Routes have no trailing slash, and /api/docs lists them."
 UNKNOWN_ADDRESS = (
     "Leadline does not answer to this address. Whoever runs it can set LEADLINE_PUBLIC_URL to the address "
     "that people use, and start it again."
@@ -29,6 +31,12 @@ def bad_request(request: HttpRequest, exception: Exception) -> HttpResponse:
         limit = settings.DATA_UPLOAD_MAX_MEMORY_SIZE
         return _explain(request, f"Nothing was saved: the limit is {limit:,} bytes, apart from files.", 400)
     return _explain(request, "The request could not be read, and nothing was saved.", 400)
+
+
+def not_found(request: HttpRequest, exception: Exception) -> HttpResponse:
+    if request.path.startswith("/api/"):
+        return JsonResponse({"detail": NO_ROUTE}, status=404)
+    return page_not_found(request, exception)
 
 
 def server_error(request: HttpRequest) -> HttpResponse:

@@ -194,6 +194,12 @@ SPECTACULAR_SETTINGS = {
     "VERSION": "1",
     "DESCRIPTION": "Send a token from your Account page as the header `Authorization: Token …`.",
     "SCHEMA_PATH_PREFIX": r"/api(/projects/\{name\})?",
+    # The groups that a newcomer needs come first.
+    "TAGS": [
+        {"name": "files", "description": "Create a project by importing, add documents, and export"},
+        {"name": "queue", "description": "Take work, answer it, and see the status"},
+        {"name": "projects", "description": "Settings, the promise, the certificate and jobs"},
+    ],
     "SERVE_INCLUDE_SCHEMA": False,
     "SERVE_PERMISSIONS": ["rest_framework.permissions.IsAuthenticated"],
     "COMPONENT_SPLIT_REQUEST": True,

@@ -5,6 +5,7 @@ from leadline import failures, monitoring, sample
 
 admin.site.site_header = admin.site.site_title = "Leadline admin"
 handler400 = failures.bad_request
+handler404 = failures.not_found
 handler500 = failures.server_error
 
 urlpatterns = [

@@ -59,8 +59,3 @@ def test_data_is_private_in_a_folder_that_everyone_can_read(run, tmp_path):
     holding_data = [path for path in tmp_path.iterdir() if path.suffix != ".lock"]
     assert len(holding_data) == 4
     assert not any(path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO) for path in holding_data)
-
-
-def test_an_unknown_address_names_the_setting(client):
-    response = client.get("/sign-in/", headers={"Host": "my-machine:8000"})
-    assert response.status_code == 400 and "LEADLINE_PUBLIC_URL" in response.text

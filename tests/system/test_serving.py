@@ -41,6 +41,16 @@ def test_metrics_are_closed_when_no_token_is_set(client):
     assert client.get("/metrics", headers={"Authorization": "Bearer "}).status_code == 403
 
 
+def test_an_unknown_host_names_the_setting(client):
+    response = client.get("/sign-in/", headers={"Host": "my-machine:8000"})
+    assert response.status_code == 400 and "LEADLINE_PUBLIC_URL" in response.text
+
+
+def test_an_unknown_api_route_answers_in_json(client):
+    response = client.get("/api/projects/mail/status/")
+    assert response.status_code == 404 and "trailing slash" in response.json()["detail"]
+
+
 def test_static_files_are_compressed_and_kept_for_ever(running_site):
     get = running_site.client.get
     address = re.search(r"/static/\w+/leadline.css", get("/sign-in/").text)[0]
