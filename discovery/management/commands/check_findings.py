@@ -10,6 +10,7 @@ from corpus.scheme import fold
 from discovery.checking import outcomes_of, read_suite, summary
 from discovery.models import Target
 from discovery.targets import classifier_for
+from inference.models import require_model
 from inference.outside import Classifier, Verdict
 from inference.outside.imported import PredictionsFile
 from jobs.commands import LeadlineCommand
@@ -59,8 +60,6 @@ def _classifier(given: dict[str, Any]) -> Classifier:
     if given["predictions"]:
         return PredictionsFile(given["predictions"], given["predictions"].name)
     if given["project"]:
-        from inference.models import require_model
-
         return classifier_for(Target.OWN, "", require_model(find_project(given["project"])))
     target = Target.HUGGINGFACE if given["huggingface"] else Target.ENDPOINT
     return classifier_for(target, given[target] or "")
