@@ -16,6 +16,7 @@ from inference.kinds import kind_name
 from inference.models import current_model
 from jobs.asking import ask
 from jobs.errors import Conflict
+from jobs.models import Job
 
 MOST_TEXTS = 1000
 MOST_CHARACTERS = 200_000
@@ -30,6 +31,17 @@ class ShareField(serializers.FloatField):
         if value != value:  # NaN passes both limits
             self.fail("invalid")
         return value
+
+
+class ModelJobSerializer(serializers.Serializer):
+    job = serializers.IntegerField(allow_null=True, help_text="It is listed in `jobs` until it is done.")
+
+
+STARTED = {202: ModelJobSerializer}
+
+
+def started(job: Job | None) -> Response:
+    return Response({"job": job and job.pk}, 202)
 
 
 class OutsideSerializer(serializers.Serializer):

@@ -1,5 +1,6 @@
 """A project's sentences and labels, as the arrays that models learn from."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from itertools import chain
 from typing import Any
@@ -13,6 +14,8 @@ from inference.core.defaults import DEFAULT_ENCODERS
 from inference.reading import Reader
 from inference.tuned_encoders import tuned_encoder
 from jobs.progress import Progress
+
+PEOPLES = (Origin.HUMAN, Origin.IMPORTED)
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,16 @@ def encoder_of(project: Project) -> str:
 
 def is_trusted(sentence: Any) -> bool:
     """Whether its labels are people's. A model's labels never train or calibrate, even when imported."""
-    return sentence.origin in (Origin.HUMAN, Origin.IMPORTED) and Origin.MODEL not in (sentence.sources or [])
+    return sentence.origin in PEOPLES and Origin.MODEL not in (sentence.sources or [])
+
+
+def random_labelled(
+    project: Project, codes: Collection[int], held_out: bool, most: int, *more: str
+) -> list[Any]:
+    """Sentences that people gave labels among `codes`, as rows of `id`, `labels` and any `more` fields."""
+    sentences = project.sentences.filter(held_out=held_out, origin__in=PEOPLES, size__gt=0).order_by("lot")
+    rows, known = sentences.values_list("id", "labels", "origin", "sources", *more, named=True), set(codes)
+    return [row for row in rows[:most] if is_trusted(row) and known.issuperset(row.labels)]
 
 
 def gather(project: Project, progress: Progress, encoder: str | None = None) -> Examples:

@@ -12,6 +12,7 @@ from corpus.access import project_view
 from corpus.api import validated
 from corpus.forms import EncoderField
 from corpus.models import Member, Role
+from inference.api import STARTED, started
 from inference.calibration.cascades import cascade_of, describe_cascade, start_cascade
 from inference.calibration.comparing import BEST, comparison_of, method_of, start_comparison
 from inference.calibration.core.bound import DELTA, LEAST_SHARE, MOST_SHARE, XI
@@ -20,13 +21,8 @@ from inference.calibration.episode_rows import EpisodeOptions
 from inference.calibration.guarding import DIRECTIONS, start_guard
 from inference.calibration.models import Guard
 from inference.calibration.stage_names import DEFAULT_STAGES, MOST_STAGES, split_stage
-from inference.calibration.starting import started
 from inference.models import current_model
 from jobs.overview import noteworthy
-
-
-class TrustJobSerializer(serializers.Serializer):
-    job = serializers.IntegerField(allow_null=True)
 
 
 class TrustResultSerializer(serializers.Serializer):
@@ -75,7 +71,7 @@ reads_result = extend_schema(methods=["GET"], responses=TrustResultSerializer)
 
 
 @reads_result
-@extend_schema(methods=["POST"], request=CalibrateSerializer, responses={202: TrustJobSerializer})
+@extend_schema(methods=["POST"], request=CalibrateSerializer, responses=STARTED)
 @api_view(["GET", "POST"])
 @project_view(Role.OWNER)
 def calibration(request: Request, member: Member) -> Response:
@@ -83,27 +79,27 @@ def calibration(request: Request, member: Member) -> Response:
     project = member.project
     if request.method == "POST":
         method = validated(CalibrateSerializer, request)["method"]
-        return Response({"job": started(start_comparison(project, method))}, 202)
+        return started(start_comparison(project, method))
     comparison, compared = comparison_of(project)
     in_use = {"model": compared and compared.version, "in_use": method_of(current_model(project))}
     return _result(member, comparison and comparison | in_use)
 
 
 @reads_result
-@extend_schema(methods=["POST"], request=CascadeSerializer, responses={202: TrustJobSerializer})
+@extend_schema(methods=["POST"], request=CascadeSerializer, responses=STARTED)
 @api_view(["GET", "POST"])
 @project_view(Role.OWNER)
 def cascade(request: Request, member: Member) -> Response:
     """Put quick models in front of the project's, with a bound on the error that they add."""
     if request.method == "POST":
         given = validated(CascadeSerializer, request, user=member.user)
-        return Response({"job": started(start_cascade(member.project, **given))}, 202)
+        return started(start_cascade(member.project, **given))
     built = cascade_of(member.project)
     return _result(member, describe_cascade(built) if built else None)
 
 
 @reads_result
-@extend_schema(methods=["POST"], request=GuardSerializer, responses={202: TrustJobSerializer})
+@extend_schema(methods=["POST"], request=GuardSerializer, responses=STARTED)
 @api_view(["GET", "POST"])
 @parser_classes([MultiPartParser])
 @project_view(Role.OWNER)
@@ -113,7 +109,7 @@ def guard(request: Request, member: Member) -> Response:
         given = validated(GuardSerializer, request)
         options = EpisodeOptions.of(given)
         job = start_guard(member.project, member.user, given["file"], options, given["xi"], given["delta"])
-        return Response({"job": started(job)}, 202)
+        return started(job)
     latest = Guard.objects.filter(project=member.project).order_by("-pk").first()
     return _result(member, latest.report | {"file": latest.file_name} if latest else None)
 

@@ -24,7 +24,7 @@ from inference.calibration.core.cascade import (
 from inference.calibration.models import Cascade
 from inference.calibration.stages import Stage, stages_of
 from inference.core.hardware import flop_counter
-from inference.examples import is_trusted
+from inference.examples import random_labelled
 from inference.kinds import load_kind
 from inference.models import Model, require_model
 from inference.scores import scores_of
@@ -99,18 +99,17 @@ def _work_out(cascade: Cascade, progress: Progress) -> None:
 
 def _labelled(model: Model, held_out: bool) -> list[tuple[int, Record, int]]:
     """People's labels in a random order: each sentence's id, its record and its class."""
-    column = {code: index for index, code in enumerate(model.codes)}
-    sentences = (
-        model.project.sentences.filter(held_out=held_out).exclude(origin="").select_related("document")
-    )
-    found = []
-    for sentence in sentences.order_by("lot")[:MOST_DOCUMENTS]:
-        if is_trusted(sentence) and sentence.labels[0] in column:
-            outside = {
-                name: getattr(sentence.document, name) for name in ("prediction", "confidence", "outside")
-            }
-            found.append((sentence.pk, Record(sentence.text, **outside), column[sentence.labels[0]]))
-    return found
+    outside = {name: f"document__{name}" for name in ("prediction", "confidence", "outside")}
+    return [
+        (
+            row.id,
+            Record(row.text, **{name: getattr(row, field) for name, field in outside.items()}),
+            model.codes.index(row.labels[0]),
+        )
+        for row in random_labelled(
+            model.project, model.codes, held_out, MOST_DOCUMENTS, "text", *outside.values()
+        )
+    ]
 
 
 def _try_stage(

@@ -9,9 +9,9 @@ from inference.calibration.models import Cascade
 from inference.calibration.stage_names import MOST_STAGES, split_stage, stage_title
 from inference.kinds import gives_one_label, labels_new_text
 from inference.models import require_model
+from inference.starting import start_job
 from jobs.errors import Refusal
-from jobs.models import Job, Lane
-from jobs.queue import enqueue
+from jobs.models import Job
 
 
 def start_cascade(project: Project, stages: Sequence[str], xi: float, delta: float) -> Job | None:
@@ -24,14 +24,9 @@ def start_cascade(project: Project, stages: Sequence[str], xi: float, delta: flo
         split_stage(stage)
     if not labels_new_text(require_model(project).kind):
         raise Refusal("The last stage is the model in use, and imported predictions cannot read new text.")
-    return enqueue(
-        "inference.calibration.cascade_building.build_cascade",
-        {"project_id": project.pk, "names": list(stages), "xi": xi, "delta": delta},
-        title="Building the cascade",
-        lane=Lane.MODELS,
-        subject=project.subject,
-        key=f"cascade:{project.pk}",
-    )
+    function, title = "inference.calibration.cascade_building.build_cascade", "Building the cascade"
+    arguments = {"project_id": project.pk, "names": list(stages), "xi": xi, "delta": delta}
+    return start_job(project, function, title, arguments)
 
 
 def cascade_of(project: Project) -> Cascade | None:

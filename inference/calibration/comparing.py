@@ -8,10 +8,10 @@ from inference.calibration.models import Calibration, calibration_of
 from inference.kinds import has_choice_of_model, kind_name, load_kind
 from inference.models import Model, current_model, require_model
 from inference.publishing import plan_again
+from inference.starting import start_job
 from jobs.errors import Refusal
-from jobs.models import Job, Lane
+from jobs.models import Job
 from jobs.progress import Progress
-from jobs.queue import enqueue
 
 BEST = "best"
 
@@ -24,14 +24,8 @@ def start_comparison(project: Project, method: str = BEST) -> Job | None:
         raise Refusal("There is no such method.")
     if kind_name(project) == "memory":
         require_model(project)
-    return enqueue(
-        "inference.calibration.comparing.calibrate",
-        {"project_id": project.pk, "method": method},
-        title="Comparing ways to state confidence",
-        lane=Lane.MODELS,
-        subject=project.subject,
-        key=f"calibrate:{project.pk}",
-    )
+    function, title = "inference.calibration.comparing.calibrate", "Comparing ways to state confidence"
+    return start_job(project, function, title, {"project_id": project.pk, "method": method})
 
 
 def calibrate(project_id: int, method: str, progress: Progress) -> None:

@@ -7,6 +7,8 @@ from django.contrib.auth.models import User
 
 from corpus.forms import EncoderField
 from inference.calibration.core.bound import DELTA, LEAST_SHARE, MOST_SHARE, XI
+from inference.calibration.models import Cascade
+from inference.calibration.stage_names import split_stage
 from inference.core.defaults import SMALL_ENCODER
 
 
@@ -33,8 +35,8 @@ class CascadeForm(BoundForm):
         label="A word-count model, trained on your labels", required=False, initial=True
     )
 
-    def __init__(self, user: User, data: Any) -> None:
-        super().__init__(data, label_suffix="")
+    def __init__(self, user: User, data: Any, last: Cascade | None) -> None:
+        super().__init__(data, initial=_choices(last) if last else None, label_suffix="")
         self.fields["allowed"].label = "Most wrong answers that it may add, in 100"
         self.fields["encoder"] = EncoderField(
             user, label="A smaller encoder, trained on your labels", help_text=f"Such as {SMALL_ENCODER}."
@@ -49,6 +51,13 @@ class CascadeForm(BoundForm):
         given = self.cleaned_data
         plain = [name for name in ("imported", "words") if given[name]]
         return plain + [f"{name}:{given[name]}" for name in ("encoder", "classifier") if given[name]]
+
+
+def _choices(cascade: Cascade) -> dict[str, Any]:
+    """So that building it again changes only the model."""
+    stages = {kind: source or True for kind, source in map(split_stage, cascade.stages)}
+    bound = {"allowed": f"{100 * cascade.xi:g}", "confidence": f"{100 * (1 - cascade.delta):g}"}
+    return {"words": False} | stages | bound
 
 
 class GuardForm(BoundForm):

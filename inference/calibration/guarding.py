@@ -18,10 +18,10 @@ from inference.calibration.core.bound import check_bound, fewest_trials
 from inference.calibration.episode_rows import EpisodeOptions
 from inference.calibration.episodes import Episodes, read_episodes
 from inference.calibration.models import Guard
+from inference.starting import start_job
 from jobs.errors import Refusal
 from jobs.models import Job, Lane
 from jobs.progress import Progress
-from jobs.queue import enqueue
 
 DIRECTIONS = ("riskier", "safer")
 
@@ -31,14 +31,9 @@ def start_guard(
 ) -> Job | None:
     check_bound(xi, delta)
     upload = uploads.receive(user, file, project)
-    return enqueue(
-        "inference.calibration.guarding.guard_upload",
-        {"upload_id": upload.pk, "options": asdict(options), "xi": xi, "delta": delta},
-        title=f"Working out a guard from {upload.name}",
-        lane=Lane.FILES,
-        subject=project.subject,
-        key=f"guard:{project.pk}",
-    )
+    function, title = "inference.calibration.guarding.guard_upload", f"Working out a guard from {upload.name}"
+    arguments = {"upload_id": upload.pk, "options": asdict(options), "xi": xi, "delta": delta}
+    return start_job(project, function, title, arguments, Lane.FILES)
 
 
 def guard_upload(

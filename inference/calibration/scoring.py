@@ -18,7 +18,7 @@ from inference.core.admit import KAPPA
 from inference.core.bins import bin_counts
 from inference.core.data import ranges
 from inference.core.outcomes import summarise
-from inference.examples import is_trusted
+from inference.examples import random_labelled
 from inference.models import Model
 from inference.publishing import publish
 from inference.repairing import reading_files
@@ -104,12 +104,11 @@ def held_out(
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """The rows of the scored sentences that are held out and labelled, their true columns, and sentences."""
     column = {code: index for index, code in enumerate(codes)}
-    labelled = project.sentences.filter(held_out=True, size__gt=0).exclude(origin="").order_by("lot")
     room, places, truth = min(FITTED_ROWS, FITTED_CELLS // len(codes)), [], list[int]()
-    for row in labelled.values_list("id", "labels", "origin", "sources", named=True)[:FITTED_ROWS]:
+    for row in random_labelled(project, codes, True, FITTED_ROWS):
         place = int(np.searchsorted(ids, row.id))
         is_scored = place < len(ids) and ids[place] == row.id
-        if len(truth) < room and is_scored and is_trusted(row) and column.keys() >= set(row.labels):
+        if len(truth) < room and is_scored:
             places.append(place)
             truth += [column[code] for code in row.labels]
     chosen = np.array(places, dtype=np.int64)

@@ -15,7 +15,6 @@ from inference.calibration.forms import CascadeForm, GuardForm
 from inference.calibration.guarding import start_guard
 from inference.calibration.models import Guard, calibration_of
 from inference.calibration.report import method_rows, risk_chart
-from inference.calibration.starting import started
 from inference.imported.said import has_predictions
 from inference.kinds import gives_one_label, has_choice_of_model, labels_new_text
 from inference.models import current_model
@@ -34,7 +33,7 @@ def calibration_page(request: HttpRequest, member: Member) -> HttpResponse:
     project = member.project
     if request.method == "POST":
         with refusal_as_message(request):
-            started(start_comparison(project, request.POST.get("method", BEST)))
+            start_comparison(project, request.POST.get("method", BEST))
         return redirect(request.path)
     model, (comparison, compared) = current_model(project), comparison_of(project)
     rows = method_rows(comparison, method_of(model)) if comparison else []
@@ -57,13 +56,13 @@ def calibration_page(request: HttpRequest, member: Member) -> HttpResponse:
 
 @project_view(Role.OWNER)
 def cascade_page(request: HttpRequest, member: Member) -> HttpResponse:
-    project = member.project
-    form = CascadeForm(member.user, request.POST if request.method == "POST" else None)
+    project, cascade = member.project, cascade_of(member.project)
+    form = CascadeForm(member.user, request.POST if request.method == "POST" else None, cascade)
     if form.is_valid():
         with refusal_as_message(request):
-            started(start_cascade(project, form.stages(), *form.bound()))
+            start_cascade(project, form.stages(), *form.bound())
             return redirect(request.path)
-    model, cascade = current_model(project), cascade_of(project)
+    model = current_model(project)
     result = describe_cascade(cascade) if cascade else None
     plans = (
         [{"title": title} | result["plans"][name] for name, title in PLAN_TITLES.items()] if result else []
@@ -92,7 +91,7 @@ def guard_page(request: HttpRequest, member: Member) -> HttpResponse:
     if form.is_valid():
         with refusal_as_message(request):
             file, options = form.cleaned_data["file"], EpisodeOptions.of(form.cleaned_data)
-            started(start_guard(member.project, member.user, file, options, *form.bound()))
+            start_guard(member.project, member.user, file, options, *form.bound())
             return redirect(request.path)
     guards = list(Guard.objects.filter(project=member.project).order_by("-pk")[:GUARDS_SHOWN])
     confidence = 1 - guards[0].report["delta"] if guards else None

@@ -8,19 +8,16 @@ from rest_framework.response import Response
 from corpus.access import project_view
 from corpus.api import validated
 from corpus.models import Member, Project, Role
+from inference.api import STARTED, started
 from inference.prompting import drafting
 from inference.prompting.overview import overview
 from inference.prompting.serializers import (
-    PromptJobSerializer,
     PromptReportSerializer,
     PromptSerializer,
     PromptStateSerializer,
     PromptTrySerializer,
 )
-from jobs.models import Job
 from jobs.overview import noteworthy
-
-STARTED = {202: PromptJobSerializer}
 
 
 @extend_schema(methods=["GET"], summary="The prompt, and how it does", responses=PromptStateSerializer)
@@ -40,14 +37,14 @@ def prompt(request: Request, member: Member) -> Response:
 @api_view(["POST"])
 @project_view(Role.OWNER)
 def try_out(request: Request, member: Member) -> Response:
-    return _started(drafting.try_out(member.project, **validated(PromptTrySerializer, request)))
+    return started(drafting.try_out(member.project, **validated(PromptTrySerializer, request)))
 
 
 @extend_schema(summary="Ask about every document, and use the answers", request=None, responses=STARTED)
 @api_view(["POST"])
 @project_view(Role.OWNER)
 def start(request: Request, member: Member) -> Response:
-    return _started(drafting.start(member.project))
+    return started(drafting.start(member.project))
 
 
 @extend_schema(summary="Go on without the prompt", request=None, responses=PromptStateSerializer)
@@ -62,12 +59,8 @@ def stop(request: Request, member: Member) -> Response:
 @api_view(["POST"])
 @project_view(Role.OWNER)
 def report(request: Request, member: Member) -> Response:
-    return _started(drafting.report(member.project, **validated(PromptReportSerializer, request)))
+    return started(drafting.report(member.project, **validated(PromptReportSerializer, request)))
 
 
 def _state(project: Project) -> Response:
     return Response(overview(project) | {"jobs": noteworthy(project.subject)})
-
-
-def _started(job: Job | None) -> Response:
-    return Response({"job": job and job.pk}, 202)

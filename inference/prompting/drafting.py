@@ -10,14 +10,14 @@ from django.db.models import QuerySet
 from corpus.models import Origin, Project, Sentence
 from corpus.schemes import scheme_of
 from inference.choosing import choose_kind
-from inference.examples import base_encoder_of, is_trusted
+from inference.examples import base_encoder_of, random_labelled
 from inference.kinds import gives_one_label, kind_name
 from inference.prompting.core.endpoints import Endpoint
 from inference.prompting.core.recipe import DIRECT, LOCAL_MODELS, TUNED, Recipe
 from inference.prompting.models import Prompt, Run
+from inference.starting import start_job
 from jobs.errors import Conflict, Refusal
 from jobs.models import Job, Lane
-from jobs.queue import enqueue
 
 TRIED, MOST_TRIED = 5, 20
 REPORTED, MOST_REPORTED, FEWEST_REPORTED = 50, 1000, 20
@@ -81,11 +81,7 @@ def frozen(project: Project, recipe: Recipe, with_examples: bool = False) -> Run
 
 def labelled(project: Project, codes: list[int], held_out: bool, most: int) -> list[list[int]]:
     """A random choice of people's labels, as pairs of a sentence's id and its code's place."""
-    sentences = project.sentences.filter(held_out=held_out, origin__in=[Origin.HUMAN, Origin.IMPORTED])
-    rows = sentences.order_by("lot").values_list("id", "labels", "origin", "sources", named=True)[:most]
-    return [
-        [row.id, codes.index(row.labels[0])] for row in rows if is_trusted(row) and row.labels[0] in codes
-    ]
+    return [[row.id, codes.index(row.labels[0])] for row in random_labelled(project, codes, held_out, most)]
 
 
 def to_ask_about(project: Project) -> QuerySet[Sentence]:
@@ -180,9 +176,6 @@ def _require_no_audit(project: Project) -> None:
 
 
 def _enqueue(project: Project, function: str, title: str, lane: Lane, **arguments: Any) -> Job | None:
-    key = f"{function}:{project.pk}"
-    if Job.objects.filter(key=key, state__in=Job.ACTIVE).exists():
-        raise Conflict(f"“{title}” is already under way. Wait for it, or cancel it.")
-    arguments["project_id"] = project.pk
-    function = f"inference.prompting.{function}"
-    return enqueue(function, arguments, title=title, lane=lane, subject=project.subject, key=key)
+    return start_job(
+        project, f"inference.prompting.{function}", title, arguments | {"project_id": project.pk}, lane
+    )

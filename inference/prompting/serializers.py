@@ -39,10 +39,6 @@ class PromptReportSerializer(s.Serializer):
     repeats = s.IntegerField(default=drafting.REPEATS, min_value=2, max_value=drafting.MOST_REPEATS)
 
 
-class PromptJobSerializer(s.Serializer):
-    job = s.IntegerField(allow_null=True, help_text="It is listed in `jobs` until it is done.")
-
-
 class PromptableModelSerializer(s.Serializer):
     name = s.CharField()
     leaves_machine = s.BooleanField()

@@ -90,7 +90,10 @@ def test_a_cascade_answers_with_its_stages_and_outlives_its_model(make_project, 
     assert (easy["id"], easy["stage"], easy["label"]) == ("1", "words", "food")
     assert (odd["id"], odd["stage"]) == ("2", "model")
     client.force_login(owner)
-    assert "keeps using model 1" in client.get("/p/test/model/cascade/").text
+    page = client.get("/p/test/model/cascade/")
+    form = page.context["form"]
+    assert "keeps using model 1" in page.text
+    assert [form[name].value() for name in ("words", "encoder", "allowed")] == [True, SMALL_ENCODER, "20"]
     assert client.get("/api/projects/test/cascade").json()["result"] == built
 
 

@@ -21,4 +21,4 @@ def test_each_page_starts_its_job_with_shares_for_percentages(client, make_proje
     calibrate, cascade, guard = (job.arguments for job in Job.objects.order_by("pk"))
     assert calibrate["method"] == "venn" and cascade["names"] == ["words", "encoder:some/encoder"]
     assert (cascade["xi"], cascade["delta"]) == (guard["xi"], guard["delta"]) == (0.03, 0.05)
-    assert "still being worked out" in client.post("/p/test/model/confidence/", follow=True).text
+    assert "already under way" in client.post("/p/test/model/confidence/", follow=True).text
