@@ -119,7 +119,7 @@ def start(project: Project) -> Job | None:
         run = last
     else:
         run.save()
-    return _enqueue(project, "starting.start", "Asking the prompted model", Lane.MODELS, run_id=run.pk)
+    return _enqueue(project, "starting.start", "Starting the prompt", Lane.MODELS, run_id=run.pk)
 
 
 def stop(project: Project) -> None:
