@@ -152,3 +152,9 @@ def test_bad_input_is_refused(make_project, reviewer, ada):
     assert reviewer.api("get", "flags", state="lost").status_code == 400
     assert reviewer.api("delete", "example", 10**30).status_code == 404
     assert "Add an example" in reviewer.page("guidelines", q="a\0")
+
+
+def test_the_page_is_marked_as_current_whatever_the_projects_name(make_project, client, owner):
+    make_project(["Ada sings"], name="Two words")
+    client.force_login(owner)
+    assert 'aria-current="page">Flags</a>' in client.get("/p/Two words/flags/").text
