@@ -138,6 +138,22 @@ def test_a_candidate_that_someone_left_open_is_handed_out_again(make_hunt):
         steps.answer(left, "reject")
 
 
+def test_a_candidate_that_someone_has_open_goes_to_nobody_else(make_hunt):
+    hunt = make_hunt(steps_each=3)
+    assert len({steps.next_step(arrive(hunt)).candidate for _ in range(3)}) == 3
+
+
+def test_a_vote_that_someone_left_open_goes_to_another_when_its_lease_ends(make_hunt):
+    hunt = make_hunt(steps_each=3, votes_each=3, votes_needed=1)
+    step, late = write(arrive(hunt), EDIT), arrive(hunt)
+    left = voting.next_vote(arrive(hunt))
+    assert voting.next_vote(late) is None
+    step.votes.update(touched_at=timezone.now() - timedelta(hours=2))
+    assert voting.next_vote(late).step == step
+    with pytest.raises(Conflict):
+        voting.cast(left, "ham")
+
+
 def test_variants_are_even_and_free_writing_pays_by_confidence(make_hunt):
     hunt = make_hunt(variants=["rule", "no-rule", "free"])
     group = [arrive(hunt) for _ in range(6)]
