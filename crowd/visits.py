@@ -63,13 +63,16 @@ def note_presence(worker: Worker) -> None:
 
 
 @transaction.atomic
-def release_absent(study: Study) -> None:
+def release_absent(study: Study) -> list[Worker]:
+    """Returns those who have just been given up on."""
     ledger.lock(study.pk)
     silent = study.workers.filter(has_left=False, seen_at__lt=timezone.now() - settings.WORKER_SILENCE_LIMIT)
-    for worker in silent.exclude(stage=Stage.DONE).exclude(source=Source.TEAM):
+    gone = list(silent.exclude(stage=Stage.DONE).exclude(source=Source.TEAM))
+    for worker in gone:
         ledger.release_visit(worker)
         worker.has_left = True
         worker.save(update_fields=["has_left"])
+    return gone
 
 
 @transaction.atomic

@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from crowd import ledger, visits
 from crowd.models import Source
+from discovery import pay
 from discovery.core.routing import Record
 from discovery.models import Action, Hunt, Hunter, Status, Step, Variant, Vote
 from jobs.errors import Unavailable
@@ -73,7 +74,7 @@ def wanting_votes(hunt: Hunt, network: str) -> QuerySet[Step]:
 @transaction.atomic
 def release_absent(hunt: Hunt) -> None:
     """Give back the money, candidates and votes that were waiting for people who have gone."""
-    visits.release_absent(hunt.study)
+    pay.settle_where_possible(worker.hunter for worker in visits.release_absent(hunt.study))
     now = timezone.now()
     idle = hunt.steps.filter(action="", touched_at__lt=now - settings.WORKER_SILENCE_LIMIT)
     # A team member comes back tomorrow, and expects their draft.

@@ -46,23 +46,23 @@ def price(hunt: Hunt, step: Step) -> int:
 
 
 def _work_of(hunter: Hunter) -> Iterator[tuple[str, int, Standing]]:
-    hunt, is_done = hunter.hunt, hunter.worker.stage == Stage.DONE
-    if is_done:
+    hunt, is_over = hunter.hunt, hunter.worker.stage == Stage.DONE or hunter.worker.has_left
+    if hunter.worker.stage == Stage.DONE:
         yield ledger.BASE, hunt.study.base_pay, Standing.EARNED
     answered = hunter.steps.exclude(action="").exclude(kind=Step.Kind.PRACTICE).select_related("candidate")
-    claims = {step: _of_claim(step, is_done) for step in answered if step.action != Action.REJECT}
+    claims = {step: _of_claim(step, is_over) for step in answered if step.action != Action.REJECT}
     # Nobody checks a rejection, so it is believed of a worker who has shown that they can find an error.
-    of_rejections = max([*claims.values(), Standing.LAPSED if is_done else Standing.HELD])
+    of_rejections = max([*claims.values(), Standing.LAPSED if is_over else Standing.HELD])
     for step in answered:
         counts = not hunter.is_caught or step.status == Status.CONFIRMED
         standing = claims.get(step, of_rejections) if counts else Standing.LAPSED
         yield f"step:{step.pk}", price(hunt, step), standing
     for vote in hunter.votes.filter(is_cast=True).select_related("step", "candidate"):
-        standing = Standing.LAPSED if hunter.is_caught else _of_vote(hunt, vote, is_done)
+        standing = Standing.LAPSED if hunter.is_caught else _of_vote(hunt, vote, is_over)
         yield f"vote:{vote.pk}", hunt.judge_pay, standing
 
 
-def _of_claim(step: Step, is_done: bool) -> Standing:
+def _of_claim(step: Step, is_over: bool) -> Standing:
     if step.status == Status.CONFIRMED:
         # Voters may be the writer under other ids, and never see the original, so an edit awaits an owner.
         return Standing.EARNED if step.by_owner or step.action == Action.IDENTIFY else Standing.HELD
@@ -71,14 +71,14 @@ def _of_claim(step: Step, is_done: bool) -> Standing:
     if _is_known_error(step.candidate):
         return Standing.EARNED
     # A false alarm on a known item looks like any other claim until the visit ends.
-    return Standing.LAPSED if is_done else Standing.HELD
+    return Standing.LAPSED if is_over else Standing.HELD
 
 
-def _of_vote(hunt: Hunt, vote: Vote, is_done: bool) -> Standing:
+def _of_vote(hunt: Hunt, vote: Vote, is_over: bool) -> Standing:
     if vote.step:
         is_settled, is_error = vote.step.status != Status.PENDING, vote.step.status == Status.CONFIRMED
     else:
-        is_settled, is_error = is_done, _is_known_error(vote.candidate)
+        is_settled, is_error = is_over, _is_known_error(vote.candidate)
     if not is_settled:
         return Standing.HELD
     return Standing.EARNED if hunt.is_other(vote.label) == is_error else Standing.LAPSED

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from corpus.models import Task
 from discovery.models import Hunt, Target
 from inference.core.data import Sentence
 from inference.core.defaults import SMALL_ENCODER
@@ -56,14 +55,8 @@ def embed(hunt: Hunt, encoder: str, cases: Sequence[Case], progress: Progress) -
     for case in cases:
         spans.setdefault(case.text, {})[case.span] = None
     sentences = [Sentence(text, [span for span in of_text if span]) for text, of_text in spans.items()]
-    encoded = encode(
-        encoder,
-        Task(hunt.project.task).value,
-        sentences,
-        np.full(len(sentences), -1),
-        vector_cache(),
-        partial(progress, "Reading the text"),
-    )
+    reading = partial(progress, "Reading the text")
+    encoded = encode(encoder, hunt.project.task, sentences, cache=vector_cache(), progress=reading)
     keys = ((text, span) for text, of_text in spans.items() for span in of_text)
     row_of = {key: row for row, key in enumerate(keys)}
     return encoded.vectors[[row_of[case.text, case.span] for case in cases]]

@@ -2,20 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 
-import numpy as np
-
 from corpus.formats import Record
 from corpus.models import Task
 from corpus.schemes import scheme_of
 from corpus.words import split_words
 from inference.core.data import Sentence
-from inference.core.vectors import encode
 from inference.fitting import load_predictor
 from inference.kinds import labels_new_text, load_kind
 from inference.models import Model
 from inference.outside import Case, Verdict
+from inference.reading import read_outside
 from inference.scoring import score
-from inference.tuned_encoders import encoder_for
 from jobs.errors import Refusal
 from jobs.progress import Progress
 
@@ -54,7 +51,7 @@ class OwnClassifier:
     def _score(self, sentences: list[Sentence], progress: Progress) -> list[Read]:
         """By codes and not by names, so that a label removed since the hunt began keeps its meaning."""
         model = self.model
-        encoded = encode(encoder_for(model), model.project.task, sentences, np.full(len(sentences), -1))
+        encoded = read_outside(model, sentences)
         scores = score(load_predictor(model), model.codes, encoded, progress)
         runs = map(slice, scores.starts[:-1], scores.starts[1:])
         return [(scores.code[run].tolist(), scores.probability[run].tolist()) for run in runs]

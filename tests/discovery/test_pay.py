@@ -1,9 +1,12 @@
 """Only confirmed work earns, and made-up ids cannot confirm what is worth cheating for."""
 
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 
 from crowd import door, payouts
-from discovery import claims, findings, steps
+from discovery import claims, findings, hunters, steps
 from tests.discovery.people import arrive, leave, pay, status, vote, work, write
 
 EDIT = "Feel free to borrow my ladder"
@@ -53,6 +56,14 @@ def test_rejections_are_paid_only_to_a_worker_who_finds_an_error(hunt):
     assert (pay(lazy), pay(finder)) == ((0, 50), (6, 50))
     claims.decide(claim, "confirmed")
     assert pay(finder) == (0, 56)
+
+
+def test_what_was_held_for_someone_who_went_quiet_returns_to_the_budget(hunt):
+    work(arrive(hunt), "reject")
+    hunt.study.workers.update(seen_at=timezone.now() - timedelta(hours=2))
+    hunters.release_absent(hunt)
+    hunt.study.refresh_from_db()
+    assert hunt.study.committed == 0
 
 
 def test_an_error_that_voters_confirm_tests_later_workers(hunt):
