@@ -12,7 +12,6 @@ from corpus import storage
 from corpus.models import Project, Task
 from crowd import ledger
 from crowd.models import Source
-from crowd.payouts import FAIR_HOURLY
 from discovery.core.pool import Pool
 from discovery.models import Hunt, Target
 from inference.models import Model, current_model
@@ -20,8 +19,6 @@ from jobs.errors import Conflict, Refusal
 from jobs.models import Job, Lane
 from jobs.queue import enqueue
 
-# Cents for a visit of 15 minutes, at the least that Prolific allows.
-BASE_PAY = FAIR_HOURLY // 4
 STUDY_TERMS = ("budget", "base_pay", "completion_code", "consent", "asks_background", "is_open")
 
 
@@ -48,7 +45,7 @@ def create_hunt(project: Project, target: str, target_name: str = "", **terms: A
         model = current_model(project) if target == Target.OWN else None
         if target == Target.OWN and not (model and _pin(model)):
             raise Refusal(f"{project.name} has no model yet. Label some of it, or import predictions.")
-        study = project.studies.create(base_pay=BASE_PAY)
+        study = project.studies.create()
         hunt = project.hunts.create(study=study, target=target, target_name=target_name, model=model, **terms)
     try:
         request_preparation(hunt)

@@ -67,7 +67,7 @@ def test_an_owner_sees_candidates_and_rules_before_starting(client, owner, make_
     assert (changed.context["hunt"].state, changed.context["candidates"]) == ("draft", 92)
     client.post(page(hunt, "hunt"), terms | {"modify_pay": "0.29", "budget": "19.99"})
     hunt = Hunt.objects.get()
-    assert (hunt.state, hunt.modify_pay, hunt.study.budget, hunt.study.base_pay) == ("running", 29, 1999, 200)
+    assert (hunt.state, hunt.modify_pay, hunt.study.budget, hunt.study.base_pay) == ("running", 29, 1999, 50)
 
 
 @pytest.mark.parametrize("given", [{"target": "endpoint:other"}, {"target": "huggingface", "name": "/etc"}])
