@@ -98,7 +98,9 @@ class Planner:
         plan.depths = np.bincount(forecast.pool.depth, minlength=K + 1).tolist()
         calibration = sampling.calibration_left(project)
         plan.calibration_left = len(calibration)
-        affordable = outlook.work < self.undecided and outlook.draws > 0
+        # What only people may decide is no reason for an audit, least of all for a second one.
+        at_stake = undecided(project).filter(needs_person=False).count()
+        affordable = outlook.work < at_stake and outlook.draws > 0
         if forecast.is_informed or not calibration:
             plan.review, plan.draws = (outlook.review, outlook.draws) if affordable else (self.undecided, 0)
             plan.work_by_level = forecast.work_by_level(self.undecided)

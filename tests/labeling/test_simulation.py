@@ -36,20 +36,25 @@ def test_a_words_project_ends_certified_and_true(make_project, jsonl, owner, cli
         assert client.get(f"/p/test/{page}").status_code == 200
 
 
-def test_an_open_dispute_holds_up_the_certificate_but_not_the_audit(make_project, jsonl, make_member, owner):
+def test_open_disputes_hold_up_the_certificate_but_not_the_audit(make_project, jsonl, make_member, owner):
     rows = topic_rows(300)
     project = make_project(rows, unlabeled=True)
     set_promise(project, alpha=0.2)
-    disputed = project.sentences.filter(held_out=False).earliest("pk")
+    disputed = list(project.sentences.filter(held_out=False)[:60])
     set_teamwork(project, overlap=2)
     for label in ("food", "sport"):
-        answer(project, make_member(project, label), disputed, [label])
+        voter = make_member(project, label)
+        for sentence in disputed:
+            answer(project, voter, sentence, [label])
     set_teamwork(project, overlap=1)
     status = simulate(project, read_gold(project, [jsonl(rows)]), silent)
     assert (status.counts["model"] > 50, status.certificate) == (True, None)
     assert status.reason.startswith("The audit has passed")
+    assert project.audits.count() == 1
+    for sentence in disputed:
+        adjudicate(project, owner, sentence.pk, [0])
     with inline():
-        adjudicate(project, owner, disputed.pk, [0])
+        keep_moving(project)
     assert Status(project).as_json()["certified"]
 
 
