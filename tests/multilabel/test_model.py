@@ -11,6 +11,7 @@ from corpus.exporting import documents
 from inference.core.data import ALPHA, unit
 from inference.kinds import load_kind
 from inference.multilabel.core.calibration import Calibration
+from inference.multilabel.core.tagger import Support, Tagger
 from inference.multilabel.core.yes_no import BIAS_SPREAD, UNKNOWN, WEIGHT_SPREAD, YesNo
 from jobs.errors import Refusal
 from jobs.progress import silent
@@ -53,6 +54,18 @@ def test_calibration_takes_the_boast_out():
     calibration, (logits, _) = Calibration.fit(*boastful(rng, 400)), boastful(rng, 2000)
     assert np.abs(calibration.chances(logits) - expit(logits / 2)).mean() < 0.02
     assert np.abs(expit(logits) - expit(logits / 2)).mean() > 0.05
+
+
+def test_each_labels_depth_is_the_unbroken_run_of_other_documents_that_back_it():
+    angles = np.arange(4) / 4
+    keys = np.column_stack([np.cos(angles), np.sin(angles)]).astype(np.float32)
+    # Nearest first. The model has the third one's first label wrong, and says yes to everything.
+    backs = np.array([[1, 0], [1, 1], [UNKNOWN, 1], [1, 1]])
+    support = Support(np.zeros(2, np.float32), np.arange(4), keys, keys[:0], backs)
+    uncalibrated = Calibration.fit(np.zeros((0, 2)), np.zeros((0, 2)))
+    tagger = Tagger(YesNo(np.zeros((2, 2)), np.ones(2)), uncalibrated, support)
+    outside, first = tagger.predict(keys[[0, 0]], np.array([-1, 0])).depth.tolist()
+    assert (outside, first) == ([2, 0], [1, 3])
 
 
 @pytest.mark.django_db
