@@ -99,10 +99,12 @@ def test_text_and_keys_go_only_where_the_operator_said(endpoint, monkeypatch):
         monkeypatch.setenv("OPENAI_BASE_URL", elsewhere.url)
         for name in ("OPENAI_API_KEY", "OPENAI_ADMIN_KEY", "OPENAI_ORG_ID", "OPENAI_PROJECT_ID"):
             monkeypatch.setenv(name, "for-another-program")
+        monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "api-key: for-another-program\nauthorization: Basic x")
         endpoint.reply = lambda *_: (307, {"Location": f"{elsewhere.url}/chat/completions"}, {})
         with pytest.raises(Unavailable, match="status 307"):
             ask(endpoint, key="")
     assert not elsewhere.requests and "for-another-program" not in str(endpoint.headers[0])
+    assert endpoint.headers[0]["Authorization"] == "Bearer none"
 
 
 def test_the_operator_can_add_and_remove_parameters(endpoint):

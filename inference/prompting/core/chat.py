@@ -1,6 +1,7 @@
 """A model behind an OpenAI-compatible endpoint. Errors never quote its address, its key or its reply."""
 
 import json
+import os
 import threading
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -47,15 +48,17 @@ class ChatModel:
 
     def _client(self) -> openai.OpenAI:
         """The library's defaults, a vendor's address and the keys in OPENAI_ variables, are never used."""
-        key = self.endpoint.key or "none"
+        key, ambient = self.endpoint.key or "none", os.environ.get("OPENAI_CUSTOM_HEADERS", "").splitlines()
+        names = [
+            "OpenAI-Organization",
+            "OpenAI-Project",
+            *(line.partition(":")[0].strip() for line in ambient),
+        ]
+        omitted: dict[str, Any] = dict.fromkeys(names, openai.omit)
         return openai.OpenAI(
             base_url=self.endpoint.url,
             api_key=key,
-            default_headers={
-                "Authorization": f"Bearer {key}",
-                "OpenAI-Organization": openai.omit,  # type: ignore[dict-item]
-                "OpenAI-Project": openai.omit,  # type: ignore[dict-item]
-            },
+            default_headers=omitted | {"Authorization": f"Bearer {key}"},
             timeout=self.endpoint.timeout,
             max_retries=self.endpoint.retries,
             # A redirect would send the text somewhere that the operator did not choose.
