@@ -29,6 +29,7 @@ class Command(LeadlineCommand):
                 "".join(f"{figures[key]:10.4f}" for key in MEASURES) if figures else f"    {described.needs}"
             )
             self.stdout.write(f"{name:12}{cells}")
+        self.stdout.write("Lower is better. The Confidence page explains each column.")
         self.stdout.write(
             f"Chose {comparison['best']} on {comparison['chosen_on']:,} held-out labels. Figures are from "
             f"{comparison['judged_on']:,} others. {model} uses {method_of(model)}."
