@@ -9,6 +9,7 @@ from axe_playwright_python.sync_playwright import Axe
 WIDE, NARROW = {"width": 1200, "height": 750}, {"width": 375, "height": 700}
 # The other rules depend on neither the colours nor the width.
 RULES_OF_LOOKS = ["color-contrast", "scrollable-region-focusable", "target-size"]
+FEWEST_WORDS = 8
 
 
 class Inspector:
@@ -22,6 +23,8 @@ class Inspector:
         self._ask_axe(name, "dark", NARROW, RULES_OF_LOOKS)
         if self.page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             self.faults.append(f"{name} is wider than a phone")
+        if len(self.page.locator("main").inner_text().split()) < FEWEST_WORDS:
+            self.faults.append(f"{name} is blank")
         if self.page.locator("h1").count() != 1:
             self.faults.append(f"{name} needs one h1")
         if folder := os.environ.get("LEADLINE_SCREENSHOTS"):
