@@ -43,7 +43,11 @@ PAGES = {
 NOT_PAGES = """logout health metrics job delete-project simulate-sample settle bulk-undo save-guidelines
     save-example answer-flag visit-action download payout finetune model-kind download-model stop-prompting
     prompt-report new-hunt hunt-end hunt-decide hunt-download hunt-scores"""
-DRAWN_BY_SCRIPT = {"annotate": "#work:visible, #rest-message:not(:empty)", "edit": "#work", "api-docs": ".opblock-tag"}
+DRAWN_BY_SCRIPT = {
+    "annotate": "#work:visible, #rest-message:not(:empty)",
+    "edit": "#work",
+    "api-docs": ".opblock-tag",
+}
 
 
 @pytest.fixture
