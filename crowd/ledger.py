@@ -52,8 +52,9 @@ def settle(worker: Worker, reference: str, *, held: int = 0, earned: int = 0) ->
         entries = worker.entries.filter(reference=reference)
         before = balance(entries)
         # Money that has been exported is gone, so it can never return to the budget.
-        if earned < balance(entries.filter(payment__isnull=False)).earned:
-            return
+        exported = balance(entries.filter(payment__isnull=False)).earned
+        if earned < exported:
+            held, earned = max(held + earned - exported, 0), exported
         extra = held + earned - before.held - before.earned
         if extra > 0:
             if sum(for_work(worker)[:2]) + extra > worker.cap:

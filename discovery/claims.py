@@ -60,6 +60,7 @@ def tally(step: Step) -> None:
             # The votes that said so have lapsed, so it can test nobody.
             candidate.known = ""
             candidate.save(update_fields=["known"])
+            pay.settle_where_possible(_tested_on(candidate))
 
 
 def _by_votes(step: Step) -> str:
@@ -77,12 +78,19 @@ def _by_votes(step: Step) -> str:
 
 
 def review_hunter(hunter: Hunter) -> None:
-    """Catch, or clear, a worker. A caught one's steps leave the strategy's history, and their votes lapse."""
+    """Catch, or clear, a worker. Those who were caught on errors that only their votes made get cleared."""
+    if _review(hunter) and hunter.is_caught:
+        for other in hunter.hunt.hunters.filter(is_caught=True, is_refused=False):
+            _review(other)
+
+
+def _review(hunter: Hunter) -> bool:
+    """Whether it changed. A caught worker's steps leave the strategy's history, and their votes lapse."""
     results = known.results(hunter)
     is_refused = Hunter.objects.filter(pk=hunter.pk, is_refused=True).exists()
     caught = is_refused or is_caught(results.seen - results.passed, results.seen)
     if not Hunter.objects.filter(pk=hunter.pk).exclude(is_caught=caught).update(is_caught=caught):
-        return
+        return False
     hunter.is_caught = caught
     if caught:
         hunter.steps.filter(action="").delete()
@@ -91,6 +99,7 @@ def review_hunter(hunter: Hunter) -> None:
     pay.settle_where_possible([hunter])
     for step in Step.objects.filter(votes__hunter=hunter):
         tally(step)
+    return True
 
 
 @transaction.atomic
@@ -122,11 +131,15 @@ def _set_status(step: Step, status: str) -> None:
     pay.settle_where_possible(Hunter.objects.filter(votes__step=step).select_related("worker"))
 
 
-def _set_known(candidate: Candidate, kind: str) -> None:
+def _tested_on(candidate: Candidate) -> list[Hunter]:
     tested = Q(steps__candidate=candidate, steps__kind=Step.Kind.KNOWN) | Q(votes__candidate=candidate)
-    affected = list(Hunter.objects.filter(tested).distinct())
+    return list(Hunter.objects.filter(tested).distinct())
+
+
+def _set_known(candidate: Candidate, kind: str) -> None:
+    affected = _tested_on(candidate)
     candidate.known = kind or (Candidate.Known.PRESUMED_RIGHT if affected else "")
     candidate.save(update_fields=["known"])
     pay.settle_where_possible(affected)
     for hunter in affected:
-        review_hunter(hunter)
+        _review(hunter)

@@ -12,6 +12,7 @@ from corpus import storage
 from corpus.models import Project, Task
 from crowd import ledger
 from crowd.models import Source
+from discovery import pay
 from discovery.core.pool import Pool
 from discovery.models import Hunt, Target
 from inference.models import Model, current_model
@@ -74,7 +75,10 @@ def set_terms(hunt: Hunt, terms: Mapping[str, Any], study_terms: Mapping[str, An
     ledger.lock(hunt.study_id)
     study_terms = dict(study_terms)
     if "budget" in study_terms:
+        is_raised = study_terms["budget"] > hunt.study.budget
         ledger.set_budget(hunt.study, study_terms.pop("budget"))
+        if is_raised:  # pay that lapsed and then fell due again may have been waiting for this
+            pay.settle_where_possible(hunt.hunters.select_related("worker"))
     for row, changes in ((hunt, terms), (hunt.study, study_terms)):
         for name, value in changes.items():
             setattr(row, name, value)

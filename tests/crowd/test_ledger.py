@@ -103,6 +103,17 @@ def test_money_that_was_exported_never_returns_to_the_budget(study):
     assert committed(study) == 50 + 22
 
 
+def test_what_was_added_after_an_export_can_still_return(study):
+    worker = admit(study, "abc")
+    ledger.settle(worker, "step:1", earned=2)
+    payouts.export(study, Source.PROLIFIC)
+    ledger.settle(worker, "step:1", earned=20)
+    ledger.settle(worker, "step:1", held=20)
+    assert ledger.for_work(worker)[:2] == (18, 2)
+    ledger.settle(worker, "step:1")
+    assert ledger.for_work(worker)[:2] == (0, 2)
+
+
 def test_someone_who_goes_quiet_frees_their_place_and_can_come_back_if_there_is_room(study):
     gone = admit(study, cap=600)
     with pytest.raises(Unavailable):
