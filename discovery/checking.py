@@ -10,7 +10,7 @@ from corpus.scheme import fold
 from discovery import suite
 from discovery.models import Hunt, Target
 from discovery.targets import classifier_for
-from inference.models import current_model
+from inference.models import require_model
 from inference.outside import Case, Verdict
 from jobs.errors import Refusal
 from jobs.progress import Progress
@@ -30,12 +30,12 @@ class Test(NamedTuple):
 
 
 def check_findings(hunt_id: int, target: str, target_name: str, progress: Progress) -> None:
-    """The job behind the Fix page's check."""
+    """The job behind the check on a page or in the API."""
     hunt = Hunt.objects.get(pk=hunt_id)
     tests = [_test(entry, number) for number, entry in enumerate(suite.entries(hunt), 1)]
     if not tests:
         raise Refusal("There are no findings to check yet.")
-    model = current_model(hunt.project) if target == Target.OWN else None
+    model = require_model(hunt.project) if target == Target.OWN else None
     classifier = classifier_for(target, target_name, model, hunt.label_numbers)
     verdicts = classifier([test.case for test in tests], progress)
     name = f"This project's model {model.version}" if model else target_name

@@ -104,7 +104,7 @@ def _add_layer(hunt: Hunt, support: list[Claim], held: list[Claim], progress: Pr
     layer, findings = layering.build_layer(hunt, support, progress), support + held
     before = [Verdict(hunt.critical, claim.step.confidence or 1.0) for claim in findings]
     after = layering.corrected(hunt, layer, [claim.case for claim in findings], before, progress)
-    others = layering.candidate_cases(hunt, steps=None)
+    others = layering.untried_halves(hunt)[1]  # it was shown that the first half is ordinary
     doubted = layering.corrected(hunt, layer, others, [Verdict(hunt.critical, 1.0)] * len(others), progress)
     cost = {"others_sure": len(others), "others_doubted": sum(not hunt.is_sure(one) for one in doubted)}
     hunt.fixes.create(layer=layer, report=_report(hunt, findings, before, after) | cost)

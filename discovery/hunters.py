@@ -44,6 +44,10 @@ def team_hunter(hunt: Hunt, user: User) -> Hunter:
     return hunt.hunters.get_or_create(worker=worker, defaults={"variant": hunt.variants[0]})[0]
 
 
+def paid(hunt: Hunt) -> QuerySet[Hunter]:
+    return hunt.hunters.exclude(worker__source=Source.TEAM).select_related("worker")
+
+
 def has_steps_left(hunt: Hunt) -> bool:
     taken = hunt.steps.exclude(taken=None).count()
     written = hunt.steps.filter(kind=Step.Kind.REAL, candidate=None, hunter__is_caught=False).count()

@@ -24,8 +24,8 @@ def build_layer(hunt: Hunt, support: list[Claim], progress: Progress) -> Layer:
     """Half the untried candidates show what is ordinary, and the other half calibrate. No finding does."""
     checked = hunt.steps.filter(kind=Step.Kind.REAL, hunter__is_caught=False)
     right = checked.filter(action__in=[Action.REJECT, Action.MODIFY]).values("candidate")
-    untried = candidate_cases(hunt, steps=None)
-    errors, others = [claim.case for claim in support], candidate_cases(hunt, pk__in=right) + untried[::2]
+    ordinary, unseen = untried_halves(hunt)
+    errors, others = [claim.case for claim in support], _cases(hunt, pk__in=right) + ordinary
     layer: Layer = {
         "errors": [claim.case.to_json() | {"label": claim.step.label} for claim in support],
         "encoder": encoder_for(hunt),
@@ -33,7 +33,7 @@ def build_layer(hunt: Hunt, support: list[Claim], progress: Progress) -> Layer:
     }
     if not errors:
         return layer
-    vectors = _vectors(hunt, layer, errors + others + untried[1::2], progress)
+    vectors = _vectors(hunt, layer, errors + others + unseen, progress)
     *examples, calibration = np.split(vectors, [len(errors), len(errors) + len(others)])
     direction = error_direction(*examples)
     return layer | {"direction": direction.tolist(), "cutoff": cutoff(likeness(calibration, direction))}
@@ -42,7 +42,9 @@ def build_layer(hunt: Hunt, support: list[Claim], progress: Progress) -> Layer:
 def latest_layer(hunt: Hunt) -> Layer:
     fix = hunt.fixes.order_by("-pk").first()
     if fix is None or fix.layer is None:
-        raise Refusal(f"Hunt {hunt.pk} has no correction layer. Its Fix page makes one for an outside model.")
+        raise Refusal(
+            f"Hunt {hunt.pk} has no correction layer. For an outside model, make one under Fix and check."
+        )
     return dict(fix.layer)
 
 
@@ -63,14 +65,17 @@ def corrected(
     return result
 
 
-def candidate_cases(hunt: Hunt, **filters: Any) -> list[Case]:
+def untried_halves(hunt: Hunt) -> tuple[list[Case], list[Case]]:
+    untried = _cases(hunt, steps=None)
+    return untried[::2], untried[1::2]
+
+
+def _cases(hunt: Hunt, **filters: Any) -> list[Case]:
     chosen = hunt.candidates.filter(**filters).select_related("sentence__document")
     return [case_of(hunt, candidate) for candidate in chosen.order_by("sentence__lot", "pk")[:SAMPLE]]
 
 
 def _vectors(hunt: Hunt, layer: Layer, cases: list[Case], progress: Progress) -> np.ndarray:
     if hunt.columns:
-        return table_vectors(
-            [case.row or {} for case in candidate_cases(hunt)], [case.row or {} for case in cases]
-        )
+        return table_vectors([case.row or {} for case in _cases(hunt)], [case.row or {} for case in cases])
     return embed(hunt, layer["encoder"], cases, progress)

@@ -14,7 +14,7 @@ from corpus.formats.messages import MOST_LISTED, listed, refusal
 from corpus.formats.reading import Reading
 from corpus.formats.records import ReadOptions
 from corpus.formats.series import MembersReading, SeriesReading
-from corpus.formats.texts import BY_FILE, BY_LINE, BratReading, TextsReading
+from corpus.formats.texts import BY_FILE, BY_LINE, BratReading, TextsReading, are_sorted
 from jobs.errors import Refusal
 
 _ABOUT_THE_DATA = re.compile(
@@ -72,7 +72,8 @@ def _is_a_document_a_file(data: list[Member], prose: list[Reading], options: Rea
     if options.text_column in (BY_FILE, BY_LINE):
         return options.text_column == BY_FILE
     are_texts = all(member.name.suffix.casefold() == ".txt" for member in data)
-    return are_texts and not options.format and not are_lists(prose)
+    could_be_lists = len(data) <= MOST_DATASETS and not are_sorted(data)
+    return are_texts and not options.format and not (could_be_lists and are_lists(prose))
 
 
 def _open_brat(

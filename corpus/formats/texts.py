@@ -19,6 +19,13 @@ from corpus.formats.tool_reading import with_meta
 BY_FILE, BY_LINE = "file", "line"
 
 
+def are_sorted(members: list[Member]) -> bool:
+    """Whether their folders are labels, such as pos/ and neg/."""
+    folders = {member.name.parent.name for member in members}
+    is_split = not names.SPLITS.isdisjoint(map(str.casefold, folders))
+    return 1 < len(folders) < len(members) and "" not in folders and not is_split
+
+
 class Collection(TextFile):
     """Gives a zip or folder a name and notes. Only its members are ever opened."""
 
@@ -43,10 +50,7 @@ class TextsReading(Reading):
         self._layout_notes.append(
             f"each file is one document; for a document a line, set --text-column to {BY_LINE!r}"
         )
-        folders = {member.name.parent.name for member in self._members}
-        is_sorted = 1 < len(folders) < len(self._members) and "" not in folders
-        is_split = not names.SPLITS.isdisjoint(map(str.casefold, folders))
-        if not is_sorted or is_split:
+        if not are_sorted(self._members):
             return
         self.columns.append("folder")
         if self.options.label_column != "" and self.options.task in (None, "documents"):

@@ -1,4 +1,4 @@
-"""The owner's routes for claims, findings and the fix."""
+"""The owner's routes for claims, findings, the fix and the check."""
 
 from typing import Any
 
@@ -13,9 +13,9 @@ from corpus.api import PAGING, paged, validated, validated_query
 from corpus.models import Member, Role
 from discovery import claims, hunts, suite
 from discovery.access import hunt_view
-from discovery.api.hunts import TAGS
+from discovery.api.hunts import TAGS, NewHuntSerializer
 from discovery.findings import LISTS, Claim, listed
-from discovery.models import Hunt, Status, Step
+from discovery.models import Hunt, Status, Step, Target
 from inference.outside.imported import PredictionsFile
 
 
@@ -35,6 +35,10 @@ class ScoresSerializer(serializers.Serializer):
 
 class FixSerializer(serializers.Serializer):
     use_all = serializers.BooleanField(default=False, help_text="Hold no findings back for measuring.")
+
+
+class CheckSerializer(NewHuntSerializer):
+    target = serializers.ChoiceField([target for target in Target.values if target != Target.IMPORTED])
 
 
 def _claim(hunt: Hunt, step: Step) -> dict[str, Any]:
@@ -98,3 +102,15 @@ def fix(request: Request, member: Member, hunt: Hunt) -> Response:
         return Response({}, 202)
     last = hunt.fixes.order_by("-pk").first()
     return Response({"report": last and last.report})
+
+
+@extend_schema(methods=["GET"], responses={200: dict}, tags=TAGS)
+@extend_schema(methods=["POST"], request=CheckSerializer, responses={202: dict}, tags=TAGS)
+@api_view(["GET", "POST"])
+@hunt_view(Role.OWNER)
+def check(request: Request, member: Member, hunt: Hunt) -> Response:
+    """Start the job that checks a model against the findings, or read what the last one found."""
+    if request.method == "POST":
+        hunts.request_check(hunt, **validated(CheckSerializer, request, user=member.user))
+        return Response({}, 202)
+    return Response({"check": hunt.last_check})

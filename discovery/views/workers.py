@@ -53,7 +53,7 @@ def _refuse_or_accept(request: HttpRequest, hunt: Hunt) -> bool:
     number = request.POST.get("refuse") or request.POST.get("accept", "")
     if not number.isdecimal():
         return False
-    hunter = get_object_or_404(hunt.hunters.exclude(worker__source=Source.TEAM), pk=number)
+    hunter = get_object_or_404(hunters.paid(hunt), pk=number)
     claims.set_refused(hunter, "refuse" in request.POST)
     if "refuse" in request.POST:
         also = " Reject their submission on Prolific too." if hunter.worker.source == Source.PROLIFIC else ""

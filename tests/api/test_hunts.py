@@ -1,5 +1,7 @@
+from discovery import hunts
 from jobs.queue import inline
 from tests.discovery import spam
+from tests.discovery.people import arrive, write
 
 
 def test_a_hunt_from_its_first_step_to_its_findings(api, api_for, make_project, make_member):
@@ -28,3 +30,20 @@ def test_a_hunt_from_its_first_step_to_its_findings(api, api_for, make_project, 
     assert api(f"post {hunt}/finish")["totals"]["found"] == 0
     api(f"delete {hunt}")
     assert api("get hunts")["results"] == []
+
+
+def test_an_owner_prices_an_edit_checks_a_model_and_refuses_a_worker(api, make_project, settings):
+    project = make_project(spam.rows(), unlabeled=True)
+    with inline(), spam.serving() as server:
+        settings.MODEL_ENDPOINTS = {"filter": server.url}
+        made = hunts.create_hunt(project, "endpoint", "filter", critical="spam")
+        hunts.start(made, {"steps_each": 3}, {})
+        hunt, step = f"hunts/{made.pk}", write(arrive(made), "The dog got free")
+        api(f"post {hunt}/claims/{step.pk}", status="confirmed", already_wrong=True)
+        assert "no model yet" in api(f"post {hunt}/check", [400], target="own")["detail"]
+        api(f"post {hunt}/check", target="endpoint", target_name="filter")
+    assert "errors: 1 of 1." in api(f"get {hunt}/check")["check"]["summary"]
+    (worker,) = api(f"get {hunt}/workers")["results"]
+    for is_refused, earned in [(True, 0), (False, 2)]:
+        reply = api(f"post {hunt}/workers/{worker['id']}/refusal", is_refused=is_refused)
+        assert (reply["is_caught"], api(f"get studies/{made.study_id}")["earned"]) == (is_refused, earned)

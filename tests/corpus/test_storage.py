@@ -1,8 +1,12 @@
 """Two machines, each a folder, and the real S3 server between them."""
 
-import pytest
+from pathlib import Path
 
-from corpus import storage
+import pytest
+from django.core.files.base import ContentFile
+
+from corpus import storage, uploads
+from corpus.projects import delete_project
 from tests.servers import free_ports
 
 pytestmark = pytest.mark.servers
@@ -73,3 +77,13 @@ def test_only_copies_of_what_was_discarded_are_removed(machine):
     machine("first")
     storage.remove_stale_copies()
     assert sorted(path.name for path in root.glob("[!.]*")) == ["never-stored", "new", "older"]
+
+
+def test_a_projects_waiting_uploads_go_with_it_from_any_machine(machine, make_project, owner):
+    machine("first")
+    project = make_project(["Ada sings"], ["PER"])
+    upload = uploads.receive(owner, ContentFile(b"private\n", name="a.txt"), project)
+    assert storage.stored(Path(upload.file.path))
+    machine("second")
+    delete_project(project)
+    assert not storage.stored(Path(upload.file.path))

@@ -99,6 +99,7 @@ def test_a_bad_answer_from_an_endpoint_is_refused_without_its_address(endpoint, 
 
 
 def test_a_hugging_face_folder_is_hunted_and_a_bare_encoder_is_refused(make_project, tmp_path):
+    import torch
     from transformers import AutoTokenizer, BertConfig, BertForSequenceClassification, BertModel
 
     project = make_project(spam.rows()[:12])
@@ -107,10 +108,15 @@ def test_a_hugging_face_folder_is_hunted_and_a_bare_encoder_is_refused(make_proj
     config = BertConfig(id2label={0: "HAM", 1: "SPAM"}, **sizes)
     classifier = BertForSequenceClassification(config)
     classifier.classifier.bias.data[1] = 5
-    for name, model in [("classifier", classifier), ("encoder", BertModel(config))]:
+    several = BertForSequenceClassification(
+        BertConfig(id2label=config.id2label, problem_type="multi_label_classification", **sizes)
+    )
+    several.classifier.bias.data[:] = torch.tensor([4, 5])  # a softmax would make it only 73% sure
+    for name, model in [("classifier", classifier), ("several", several), ("encoder", BertModel(config))]:
         for part in (model, tokenizer):
             part.save_pretrained(tmp_path / name)
-    hunt = hunts.create_hunt(project, "huggingface", str(tmp_path / "classifier"))
-    assert (hunt.critical, hunt.candidates.count()) == ("spam", 12)
+    for name in ("classifier", "several"):
+        hunt = hunts.create_hunt(project, "huggingface", str(tmp_path / name))
+        assert (hunt.critical, hunt.candidates.count()) == ("spam", 12)
     with pytest.raises(Refusal, match="not a model trained to classify"):
         hunts.create_hunt(project, "huggingface", str(tmp_path / "encoder"))

@@ -116,6 +116,11 @@ def test_conllu_under_a_title_and_as_a_spreadsheet_saves_it(read):
     assert (record.text, record.labels) == (', "', ["PUNCT", "PUNCT"])
 
 
+@pytest.mark.parametrize("text", ["It costs £5 at most", "It’s all right", "Ça va très bien"])
+def test_one_line_of_windows_1252(documents, text):
+    assert documents(f"text,label\n{text},a\n".encode("cp1252")) == [(text, "a")]
+
+
 def test_a_note_lists_five_lines_and_counts_the_rest(opened):
     reading = opened(lines(*[{"text": ""}] * 8))
     list(reading.records())

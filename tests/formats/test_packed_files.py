@@ -95,6 +95,11 @@ def test_files_that_are_lists_give_a_document_a_line_and_their_names_are_labels(
     assert len(documents(content, text_column="file")) == 2
 
 
+def test_long_texts_in_folders_keep_their_folders_as_labels(documents):
+    files = dict.fromkeys(["bad/emma.txt", "good/kim.txt", "good/ulysses.txt"], "It was so.\n" * 100)
+    assert [label for _, label in documents(zipped(files))] == ["bad", "good", "good"]
+
+
 def test_long_texts_with_paragraphs_are_not_lists(documents):
     assert len(documents(zipped(dict.fromkeys(["emma.txt", "kim.txt"], "It was so.\nIt is.\n\n" * 99)))) == 2
 
