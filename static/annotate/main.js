@@ -13,5 +13,7 @@ const { editor } = session;
 
 listenToKeys({ editor, session, remarks: remarksOf(session) });
 listenToPointer(editor);
-byId("show-help").addEventListener("click", () => byId("help").showModal());
-byId("help").addEventListener("close", () => editor.focus());
+byId("show-help").addEventListener("click", () => {
+  editor.focus(); // closing a dialog gives the focus back to whatever had it
+  byId("help").showModal();
+});
