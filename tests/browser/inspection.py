@@ -23,7 +23,7 @@ class Inspector:
         self._ask_axe(name, "dark", NARROW, RULES_OF_LOOKS)
         if self.page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             self.faults.append(f"{name} is wider than a phone")
-        if len(self.page.locator("main").inner_text().split()) < FEWEST_WORDS:
+        if len(self.page.locator("#content").inner_text().split()) < FEWEST_WORDS:
             self.faults.append(f"{name} is blank")
         if self.page.locator("h1").count() != 1:
             self.faults.append(f"{name} needs one h1")
