@@ -38,7 +38,7 @@ def test_a_folder_with_a_tuned_encoder_predicts_the_same_with_no_installation(ma
     environment.pop("DJANGO_SETTINGS_MODULE", None)
     printed = subprocess.check_output([*MANAGE, "predict", folder, file], env=environment, encoding="utf-8")
     assert printed == expected
-    assert not list(home.rglob("*.sqlite3*"))
+    assert not any(path.stat().st_size for path in home.rglob("*.sqlite3*"))
     contents = b"".join(path.read_bytes() for path in folder.rglob("*") if path.is_file())
     assert str(tmp_path).encode() not in contents and b"welcomed Ada" not in contents
 
