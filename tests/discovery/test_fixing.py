@@ -103,6 +103,7 @@ def test_a_layer_over_an_outside_model_reaches_held_back_findings(make_hunt, own
         "right": 9,
     }
     assert report["held"] == {"count": 3, "before": 3, "after": 0, "mended": 3, "right_before": 0, "right": 0}
+    assert report["others_sure"] == 40  # of 80 untried, without the half that the layer was shown
     assert report["others_doubted"] <= 0.1 * report["others_sure"]
     texts = [findings_of(hunt)[0].case.text, "Are you free for brunch on Saturday?", spam.HAM[0]]
     file = jsonl(
