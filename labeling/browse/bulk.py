@@ -33,6 +33,10 @@ class Preview:
     replaced: int  # how many of those to be labelled would lose a label
     unchecked: int  # further sentences that may match
 
+    @property
+    def has_matches(self) -> bool:
+        return any(self.counts.values()) or self.unchecked > 0
+
 
 def preview(project: Project, user: User, rule: Rule) -> Preview:
     matcher = Matcher(project, user, rule)

@@ -79,7 +79,7 @@ class RuleForm(forms.Form):
     def __init__(self, data: Any, scheme: Scheme, has_search: bool) -> None:
         super().__init__(data, label_suffix="")
         self.scheme = scheme
-        blank = "Choose…" if has_search else "Only those in the list"
+        blank = "Choose…" if has_search else "None: every term has its own"
         self.fields["give"] = forms.ChoiceField(
             required=has_search,
             label="Label to give" if has_search else "Label for terms without their own",
