@@ -71,7 +71,7 @@ def test_a_reviewer_makes_the_sentence_on_screen_an_example(annotate, page):
     expect(page.locator("#remark")).to_have_text("Added to the guidelines")
     page.goto(screen.url("edit", screen.project.sentences.get().pk))
     panel = page.get_by_role("region", name="Guidelines")
-    expect(panel.locator(".tag")).to_have_text("AdaPER")
+    expect(panel.locator(".tag")).to_have_text("Ada PER")
     expect(panel).to_contain_text("First names count.")
 
 
