@@ -24,9 +24,10 @@ class Test(NamedTuple):
     threshold: float
 
     def outcome(self, verdict: Verdict) -> str:
-        if fold(verdict.label) == fold(self.critical) and verdict.confidence > self.threshold:
-            return "confident error"
-        return "right" if fold(verdict.label) == fold(self.label) else "wrong"
+        """Whatever the wrong label is called, so that a model cannot pass by spelling it another way."""
+        if fold(verdict.label) == fold(self.label):
+            return "right"
+        return "confident error" if verdict.confidence > self.threshold else "wrong"
 
 
 def check_findings(hunt_id: int, target: str, target_name: str, progress: Progress) -> None:
@@ -44,7 +45,6 @@ def check_findings(hunt_id: int, target: str, target_name: str, progress: Progre
 
 
 def outcomes_of(tests: Sequence[Test], verdicts: Sequence[Verdict]) -> list[str]:
-    # A model that calls the critical label LABEL_1 would otherwise pass every test.
     known = {fold(name) for test in tests for name in (test.label, test.critical)}
     if not any(fold(verdict.label) in known for verdict in verdicts):
         raise Refusal(
@@ -58,7 +58,7 @@ def summary(outcomes: Sequence[str]) -> str:
     counts = Counter(outcomes)
     return (
         f"Still confident errors: {counts['confident error']:,} of {len(outcomes):,}. "
-        f"Wrong in another way: {counts['wrong']:,}. Right: {counts['right']:,}."
+        f"Wrong, but less sure: {counts['wrong']:,}. Right: {counts['right']:,}."
     )
 
 

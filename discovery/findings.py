@@ -16,7 +16,7 @@ from inference.outside import Case
 BACKGROUND_ITEMS = 400
 _BY_PAID_WORKER = ~Q(hunter__worker__source=Source.TEAM)
 _VOTED_EDIT = Q(status=Status.CONFIRMED, action=Action.MODIFY, by_owner=False)
-_AWAITS_OWNER = _VOTED_EDIT & Q(hunter__is_refused=False, hunter__is_paid_on_trust=False)
+_AWAITS_OWNER = _VOTED_EDIT & Q(hunter__is_refused=False)
 # Each list's title and its claims. A caught worker's are set aside, unless they were already confirmed.
 LISTS = {
     "pending": ("To review", Q(status=Status.PENDING, hunter__is_caught=False)),
@@ -79,7 +79,7 @@ def list_sizes(hunt: Hunt) -> dict[str, int]:
 
 def holding_pay(hunt: Hunt) -> int:
     """How many claims keep money from their finder or their voters until an owner decides."""
-    waiting = hunt.hunters.filter(worker__cap__gt=0, is_caught=False, is_paid_on_trust=False)
+    waiting = hunt.hunters.filter(worker__cap__gt=0, is_caught=False)
     has_paid_voter = Q(votes__is_cast=True, votes__hunter__in=waiting)
     undecided = Q(status__in=[Status.PENDING, Status.UNSCORED]) & (
         _BY_PAID_WORKER & Q(hunter__is_caught=False) | has_paid_voter

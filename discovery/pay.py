@@ -34,10 +34,9 @@ def settle_where_possible(hunters: Iterable[Hunter]) -> None:
             settle(hunter)
 
 
-def _price(hunter: Hunter, step: Step) -> int:
+def _price(hunt: Hunt, step: Step) -> int:
     """Editing what the model already gets wrong is worth no more than spotting it."""
-    hunt, was_known = hunter.hunt, _is_known_error(step.candidate) and not hunter.is_paid_on_trust
-    if step.action != Action.MODIFY or step.already_wrong or was_known:
+    if step.action != Action.MODIFY or step.already_wrong or _is_known_error(step.candidate):
         return hunt.judge_pay
     if step.candidate or step.confidence is None:
         return hunt.modify_pay
@@ -55,19 +54,12 @@ def _work_of(hunter: Hunter) -> Iterator[tuple[str, int, Standing]]:
     # Nobody checks a rejection, so it is believed of a worker who has shown that they can find an error.
     of_rejections = max([*claims.values(), Standing.LAPSED if is_over else Standing.HELD])
     for step in answered:
-        standing = claims.get(step, of_rejections)
-        if hunter.is_paid_on_trust and (standing == Standing.EARNED or _was_trusted(step)):
-            standing = Standing.EARNED
-        elif hunter.is_caught and step.status != Status.CONFIRMED:
-            standing = Standing.LAPSED
-        yield f"step:{step.pk}", _price(hunter, step), standing
+        counts = not hunter.is_caught or step.status == Status.CONFIRMED
+        standing = claims.get(step, of_rejections) if counts else Standing.LAPSED
+        yield f"step:{step.pk}", _price(hunt, step), standing
     for vote in hunter.votes.filter(is_cast=True).select_related("step", "candidate"):
         standing = Standing.LAPSED if hunter.is_caught else _of_vote(hunt, vote, is_over)
-        yield f"vote:{vote.pk}", hunt.judge_pay, Standing.EARNED if hunter.is_paid_on_trust else standing
-
-
-def _was_trusted(step: Step) -> bool:
-    return step.action == Action.REJECT or step.status == Status.CONFIRMED
+        yield f"vote:{vote.pk}", hunt.judge_pay, standing
 
 
 def _of_claim(step: Step, is_over: bool) -> Standing:

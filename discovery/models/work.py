@@ -32,9 +32,6 @@ class Hunter(models.Model):
     variant = models.CharField(max_length=10, choices=Variant)
     is_caught = models.BooleanField(default=False, help_text="Failed the known items, so nothing counts.")
     is_refused = models.BooleanField(default=False, help_text="By an owner. As if caught, and paid nothing.")
-    is_paid_on_trust = models.BooleanField(
-        default=False, help_text="Consented when rejections and votes needed no check, nor edits an owner."
-    )
 
 
 class Step(models.Model):

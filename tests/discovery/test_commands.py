@@ -1,10 +1,10 @@
 import pytest
 from django.core.management import CommandError
 
-from discovery import claims, hunts
+from discovery import checking, claims, hunts
 from discovery.core.strategies import STRATEGIES
 from discovery.models import Hunt
-from inference.outside import Case
+from inference.outside import Case, Verdict
 from inference.outside.endpoint import EndpointClassifier
 from jobs.errors import Refusal
 from jobs.progress import silent
@@ -120,3 +120,9 @@ def test_a_hugging_face_folder_is_hunted_and_a_bare_encoder_is_refused(make_proj
         assert (hunt.critical, hunt.candidates.count()) == ("spam", 12)
     with pytest.raises(Refusal, match="not a model trained to classify"):
         hunts.create_hunt(project, "huggingface", str(tmp_path / "encoder"))
+
+
+def test_a_model_cannot_pass_by_naming_the_critical_label_otherwise():
+    tests = [checking.Test(name, Case(name), "ham", "spam", 0.9) for name in ("a", "b", "c")]
+    verdicts = [Verdict("Ham", 0.99), Verdict("junk", 0.99), Verdict("junk", 0.6)]
+    assert checking.outcomes_of(tests, verdicts) == ["right", "confident error", "wrong"]

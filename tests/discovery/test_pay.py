@@ -1,16 +1,12 @@
 """Only confirmed work earns, and made-up ids cannot confirm what is worth cheating for."""
 
 from datetime import timedelta
-from importlib import import_module
 
 import pytest
-from django.apps import apps
 from django.utils import timezone
 
-from crowd import door, ledger, payouts
-from crowd.models import Entry
+from crowd import door, payouts
 from discovery import claims, findings, hunters, hunts, steps
-from discovery.models import Step
 from tests.discovery.people import arrive, leave, pay, status, vote, work, write
 
 EDIT = "Feel free to borrow my ladder"
@@ -122,26 +118,6 @@ def test_pay_that_a_full_budget_could_not_cover_follows_when_it_is_raised(hunt):
     assert pay(voter) == (0, 50)
     hunts.set_terms(hunt, {}, {"budget": 5000})
     assert pay(voter) == (0, 52)
-
-
-def test_workers_from_before_the_checks_keep_what_they_earned(hunt):
-    writer, voter = arrive(hunt), arrive(hunt)
-    step = write(writer, EDIT)
-    work(voter, "reject")
-    vote(voter, "spam")
-    for _ in range(2):
-        vote(arrive(hunt))
-    hunt.candidates.update(known="error")
-    # The ledger as it was written then: all of this was earned at once.
-    for entry in list(Entry.objects.filter(worker__hunter__in=[writer, voter], number=0)):
-        if entry.reference != ledger.VISIT:
-            ledger.settle(entry.worker, entry.reference, earned=entry.held)
-    import_module("discovery.migrations.0004_hunter_is_paid_on_trust").keep_terms(apps, None)
-    for hunter in (writer, voter):
-        leave(hunter)
-    assert (pay(writer), pay(voter), findings.holding_pay(hunt)) == ((0, 70), (0, 58), 0)
-    claims.decide(Step.objects.get(pk=step.pk), "dismissed")
-    assert pay(writer) == (0, 50)
 
 
 @pytest.mark.parametrize(
