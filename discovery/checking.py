@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from corpus.scheme import fold
 from discovery import suite
 from discovery.models import Hunt, Target
+from discovery.preparing import SOMETHING_ELSE
 from discovery.targets import classifier_for
 from inference.models import require_model
 from inference.outside import Case, Verdict
@@ -25,7 +26,8 @@ class Test(NamedTuple):
 
     def outcome(self, verdict: Verdict) -> str:
         """Whatever the wrong label is called, so that a model cannot pass by spelling it another way."""
-        if fold(verdict.label) == fold(self.label):
+        given = fold(verdict.label)
+        if given == fold(self.label) or (self.label == SOMETHING_ELSE and given != fold(self.critical)):
             return "right"
         return "confident error" if verdict.confidence > self.threshold else "wrong"
 

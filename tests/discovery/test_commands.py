@@ -4,6 +4,7 @@ from django.core.management import CommandError
 from discovery import checking, claims, hunts
 from discovery.core.strategies import STRATEGIES
 from discovery.models import Hunt
+from discovery.preparing import SOMETHING_ELSE
 from inference.outside import Case, Verdict
 from inference.outside.endpoint import EndpointClassifier
 from jobs.errors import Refusal
@@ -126,3 +127,5 @@ def test_a_model_cannot_pass_by_naming_the_critical_label_otherwise():
     tests = [checking.Test(name, Case(name), "ham", "spam", 0.9) for name in ("a", "b", "c")]
     verdicts = [Verdict("Ham", 0.99), Verdict("junk", 0.99), Verdict("junk", 0.6)]
     assert checking.outcomes_of(tests, verdicts) == ["right", "confident error", "wrong"]
+    # A hunt that saw only one label does not know what the others are called.
+    assert tests[0]._replace(label=SOMETHING_ELSE).outcome(Verdict("ham", 0.99)) == "right"
