@@ -10,6 +10,8 @@ WIDE, NARROW = {"width": 1200, "height": 750}, {"width": 375, "height": 700}
 # The other rules depend on neither the colours nor the width.
 RULES_OF_LOOKS = ["color-contrast", "scrollable-region-focusable", "target-size"]
 FEWEST_WORDS = 8
+CRUSHED = """[...document.querySelectorAll("button, .button")]
+    .filter((one) => one.scrollWidth > one.clientWidth + 1).map((one) => one.innerText)"""
 
 
 class Inspector:
@@ -23,6 +25,7 @@ class Inspector:
         self._ask_axe(name, "dark", NARROW, RULES_OF_LOOKS)
         if self.page.evaluate("document.documentElement.scrollWidth > innerWidth"):
             self.faults.append(f"{name} is wider than a phone")
+        self.faults += [f"{name}: {text} does not fit its button" for text in self.page.evaluate(CRUSHED)]
         if len(self.page.locator("#content").inner_text().split()) < FEWEST_WORDS:
             self.faults.append(f"{name} is blank")
         if self.page.locator("h1").count() != 1:
