@@ -109,15 +109,14 @@ def test_a_full_disk_is_named_and_loses_nothing(site):
     processes = [psutil.Process(site.process.pid), *site.workers().values()]
     site.backstage("empty_the_write_ahead_log")
     with disk.full(site.home.parent, processes):
-        refused = site.call("notes/import", {"documents": notes(3000, 5)})
-        assert (refused.status_code, refused.json()) == (507, {"detail": DISK_FULL})
         saved = site.send(item)
         if site.on_servers:  # the database has its own disk, so people go on, and only the refit fails
             assert saved.is_success
             site.backstage("revise", "notes")
             eventually(lambda: DISK_FULL in errors(site))
         else:
-            assert (saved.status_code, saved.json()) == (507, {"detail": DISK_FULL})
+            for refused in (saved, site.call("notes/import", {"documents": notes(3000, 5)})):
+                assert (refused.status_code, refused.json()) == (507, {"detail": DISK_FULL})
         site.assert_nothing_is_lost()
     assert saved.is_success or site.send(item).is_success
     site.ok("notes/import", {"documents": notes(3000, 5)})
