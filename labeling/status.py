@@ -12,8 +12,9 @@ from corpus.scheme import Scheme
 from corpus.schemes import scheme_of
 from jobs.overview import noteworthy
 from labeling.audits.certifying import accepted_audit, changes_since, latest_certificate
+from labeling.audits.freezing import only_people_can_finish
 from labeling.counts import counts_of
-from labeling.models import Audit, Certificate, Phase, Promise, latest_audit, undecided
+from labeling.models import Audit, Certificate, Phase, Promise, is_settled, latest_audit
 from labeling.queue.leasing import PROMISED, skips_of
 from labeling.queue.pacing import Standing
 from labeling.wording import NO_MODEL, promise_in_words
@@ -50,36 +51,42 @@ class Status:
 
     @cached_property
     def phase(self) -> Phase:
-        sentences = self.project.sentences
         if self.audit and self.audit.state in (Audit.State.RUNNING, Audit.State.PASSED):
             return Phase.AUDIT
-        if not (undecided(self.project).exists() or sentences.filter(needs_person=True).exists()):
-            return Phase.DONE if sentences.exists() else Phase.SUPPORT
+        if is_settled(self.project):
+            return Phase.DONE if self.project.sentences.exists() else Phase.SUPPORT
+        if self.audit and only_people_can_finish(self.project):
+            return Phase.FINISHING
         if self.plan is None:
             return Phase.SUPPORT
         return Phase.SUPPORT if self.plan.phase == Phase.SUPPORT else Phase.REVIEW
 
     @property
+    def needs_no_certificate(self) -> bool:
+        return self.phase == Phase.DONE and not self.counts[Origin.MODEL]
+
+    @property
     def reason(self) -> str:
         unit = self.project.unit
+        if self.phase == Phase.FINISHING:
+            return f"The audit has passed. The certificate comes when people finish the last {unit}s."
         if self.phase != Phase.DONE:
             if self.plan is None:
                 return NO_MODEL
-            if self.phase == Phase.REVIEW and self.counts[Origin.MODEL] and not self._has_open_text():
-                return f"The audit has passed. The certificate comes when people finish the last {unit}s."
             if self.phase != Phase.AUDIT and self.standing.is_outdated:
                 return "The project has changed, so what is left to do is being worked out again."
             is_current = self.plan.phase == self.phase and self.plan.reason
             return self.plan.reason if is_current else f"Some {unit}s still need a person."
         if audit := self.counts[Origin.MODEL] and accepted_audit(self.project):
             return (
-                f"The audit passed after {audit.run:,} blind draws, "
+                f"The audit passed after a blind check of {audit.checked:,} random {unit}s, "
                 f"so the model's labels were accepted for {self.counts[Origin.MODEL]:,} {unit}s."
             )
-        return f"Every {unit} has labels from a person or an import, so there is nothing to audit."
-
-    def _has_open_text(self) -> bool:
-        return undecided(self.project).filter(needs_person=False).exists()
+        sources = "a person or an import" if self.counts[Origin.IMPORTED] else "a person"
+        return (
+            f"Every {unit} has labels from {sources}. "
+            "No certificate is needed: it vouches for labels accepted from the model, and there are none."
+        )
 
     @property
     def left(self) -> int | None:
@@ -87,14 +94,18 @@ class Status:
         plan = self.plan
         if self.phase == Phase.DONE:
             return 0
+        if self.phase == Phase.FINISHING:
+            return self.counts["undecided"] + self._rechecks()
         if plan is None or plan.review is None or plan.draws is None:
             return None
         if self.phase == Phase.AUDIT and self.audit:
             return max(1, round(plan.draws * (1 - self.audit.evidence)))
         if (planned := self.standing.planned_left) is None:
             return None
-        rechecks = self.project.sentences.filter(needs_person=True).exclude(origin="").count()
-        return max(1, min(planned, self.counts["undecided"]) + rechecks)
+        return max(1, min(planned, self.counts["undecided"]) + self._rechecks())
+
+    def _rechecks(self) -> int:
+        return self.project.sentences.filter(needs_person=True).exclude(origin="").count()
 
     def why_nothing_for(self, user: User) -> str:
         """Why this person has just been given nothing."""

@@ -122,7 +122,7 @@ def skip(project: Project, user: User, sentence: Sentence) -> None:
     """Pass a sentence on to other people."""
     with locked(project):
         held = Ticket.objects.filter(sentence=sentence, holder=user)
-        # These were for this person alone. An assignment left in the queue would hold up the audit.
+        # These were for this person alone. An assignment left in the queue would wait for ever.
         personal = held.filter(purpose__in=[Purpose.GOLD, Purpose.ASSIGNED], slot=0)
         if personal.delete()[0] or held.update(holder=None, expires_at=None):
             Skip.objects.get_or_create(sentence=sentence, user=user)

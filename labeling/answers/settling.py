@@ -111,7 +111,8 @@ def _queue(
     if is_disputed or ticket.holder_id in {vote.user_id for vote in votes}:
         ticket.holder = ticket.expires_at = None
     ticket.purpose, ticket.slot, ticket.is_disputed = purpose, len(votes), is_disputed
-    ticket.position, ticket.assignee, ticket.suggestion, ticket.sureness = FRONT_OF_QUEUE, None, None, None
+    ticket.position = FRONT_OF_QUEUE
+    ticket.assignee = ticket.membership = ticket.suggestion = ticket.sureness = None
     ticket.save()
     # An audit's draw stays among the labels to accept, whatever its answers turn out to be.
     if purpose != Purpose.AUDIT:

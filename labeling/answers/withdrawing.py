@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from django.contrib.auth.models import User
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from corpus.models import Origin, Project, Sentence
@@ -15,7 +15,17 @@ from jobs.queue import enqueue
 from labeling.answers import settling
 from labeling.audits import auditing
 from labeling.locking import locked
-from labeling.models import IMPORTED_BATCH, MEASURING, Answer, Audit, GoldCheck, Purpose, Teamwork, Ticket
+from labeling.models import (
+    IMPORTED_BATCH,
+    MEASURING,
+    Answer,
+    Audit,
+    Draw,
+    GoldCheck,
+    Purpose,
+    Teamwork,
+    Ticket,
+)
 
 # Each batch is one short transaction, so that annotators can save in between.
 AT_ONCE = 200
@@ -44,7 +54,10 @@ def withdraw_answers(project: Project, answers: QuerySet[Answer], progress: Prog
 
 
 def bear_on_the_audit(project: Project, answers: QuerySet[Answer]) -> bool:
-    drawn = answers.filter(sentence__draws__audit__in=auditing.in_force(project))
+    """An audit that has passed rests only on the draws that it reached."""
+    counts = Q(audit__state=Audit.State.RUNNING) | Q(number__lt=F("audit__run"))
+    draws = Draw.objects.filter(counts, audit__in=auditing.in_force(project))
+    drawn = answers.filter(sentence__in=draws.values("sentence"))
     return drawn.exclude(purpose__in=[*MEASURING, Purpose.BULK]).exists()
 
 

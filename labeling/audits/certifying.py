@@ -17,16 +17,18 @@ from labeling.audits.auditing import withdraw, withdraw_if_labels_changed
 from labeling.audits.freezing import frozen_sentences, human_tallies
 from labeling.core.betting import draw
 from labeling.core.certificate import FORMAT, Evidence
-from labeling.core.claims import RECALL, SPANS, compare, total
+from labeling.core.claims import RECALL, SPANS, compare, tally, total
+from labeling.locking import locked
 from labeling.models import (
     BLIND,
     Audit,
     Certificate,
     Promise,
     Purpose,
+    is_auditing,
+    is_settled,
     last_answer_id,
     simulated_answers,
-    undecided,
 )
 from labeling.wording import TRUTH, promise_in_words
 
@@ -59,11 +61,16 @@ def current_certificate(project: Project) -> Certificate:
     certificate = latest_certificate(project)
     if certificate is None:
         raise Refusal(
-            f"{project.name} has no certificate: it takes a passed audit, and a label on everything."
+            f"{project.name} has no certificate. One is needed only for labels accepted from the model, "
+            "and comes when an audit has passed and everything is settled."
         )
     if changes := changes_since(certificate):
         raise Refusal(" ".join(["The export has changed since it was certified.", *changes]))
     return certificate
+
+
+def can_certify(project: Project) -> bool:
+    return accepted_audit(project) is not None and not is_auditing(project) and is_settled(project)
 
 
 def issue_if_due(project: Project, progress: Progress) -> None:
@@ -99,10 +106,12 @@ def issue(project_id: int, progress: Progress) -> None:
     if unfinished := project.files.filter(is_complete=False).first():
         raise Refusal(f"{unfinished.name} is only partly imported. Import it again to finish it.")
     audit, answered = accepted_audit(project), last_answer_id(project)
-    if audit is None or undecided(project).exists():
-        raise Refusal("A certificate needs a passed audit, and a label on everything.")
+    if audit is None or not can_certify(project):
+        raise Refusal("A certificate needs a passed audit, a label on everything, and no open dispute.")
     progress("Writing the certificate", 0, 0)
     frozen = frozen_sentences(audit)
+    if _take_out_unaudited(project, frozen):
+        raise Refusal("Some of the model's labels were not in the latest audit. They are back in the queue.")
     if not _still_holds(project, audit, frozen):
         withdraw(project)
         raise Refusal(
@@ -113,17 +122,33 @@ def issue(project_id: int, progress: Progress) -> None:
     project.certificates.create(audit=audit, revision=project.revision, last_answer_id=answered, body=body)
 
 
+def _take_out_unaudited(project: Project, frozen: dict[int, list[int]]) -> bool:
+    """Withdrawing a correction can bring back labels that an earlier audit had accepted."""
+    accepted = project.sentences.filter(origin=Origin.MODEL)
+    strays = [
+        pk for pk, labels in accepted.values_list("pk", "labels").iterator() if frozen.get(pk) != labels
+    ]
+    if strays:
+        with locked(project):
+            accepted.filter(pk__in=strays).update(origin="", labels=[])
+            project.revise()
+    return bool(strays)
+
+
 def _still_holds(project: Project, audit: Audit, frozen: dict[int, list[int]]) -> bool:
-    """Fewer human marks lower the error allowed. Errors that people have mended must make up for it."""
+    """Fewer marks under the promise lower the error allowed. Errors that were mended must make up for it."""
     human = human_tallies(project, audit.trust_imports, leave_out=frozen)
+    # Labelling in bulk takes an audited sentence out of the promise, and may take only right ones.
+    unread = project.sentences.filter(origin=Origin.IMPORTED).values_list("pk", flat=True)
+    gone = [] if audit.trust_imports else [frozen[pk] for pk in unread.iterator() if pk in frozen]
     labelled = project.sentences.filter(origin=Origin.HUMAN).values_list("pk", "labels")
     mended = [(frozen[pk], labels) for pk, labels in labelled if pk in frozen and labels != frozen[pk]]
     for test in audit.tests:
         counts = [compare(predicted, truth, audit.background, test.claim) for predicted, truth in mended]
         errors = sum(count.missed if test.claim.measure == RECALL else count.wrong for count in counts)
-        if (1 - audit.alpha) * errors < audit.alpha * (
-            test.human - total(human[test.claim.unit], test.claim)
-        ):
+        lost = test.human - total(human[test.claim.unit], test.claim)
+        lost += total(tally(gone, audit.background, test.claim.unit), test.claim)
+        if (1 - audit.alpha) * errors < audit.alpha * lost:
             return False
     return True
 

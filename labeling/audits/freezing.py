@@ -7,7 +7,7 @@ from dataclasses import astuple
 from itertools import islice, pairwise
 
 import numpy as np
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from corpus import storage
 from corpus.models import Origin, Project, Sentence
@@ -29,7 +29,18 @@ ACCEPTED_AT_ONCE = 500
 
 def acceptable(project: Project) -> QuerySet[Sentence]:
     """What an audit would cover. Earlier accepted labels are included, so one certificate covers all."""
-    return project.sentences.filter(origin__in=["", Origin.MODEL], needs_person=False)
+    unread = project.sentences.filter(origin__in=["", Origin.MODEL], needs_person=False)
+    return unread.exclude(ticket__purpose=Purpose.ASSIGNED)
+
+
+def at_stake(project: Project) -> QuerySet[Sentence]:
+    """What an audit would spare people."""
+    return acceptable(project).filter(origin="")
+
+
+def only_people_can_finish(project: Project) -> bool:
+    """Whether an audit has passed, and what is left is in dispute or with a person."""
+    return project.sentences.filter(origin=Origin.MODEL).exists() and not at_stake(project).exists()
 
 
 def units_of(project: Project) -> list[str]:
@@ -66,6 +77,9 @@ def freeze(
     project.tickets.filter(holder=None).exclude(PROMISED).delete()
     forget_counts(project)
     acceptable(project).filter(ticket__isnull=False).update(origin="", labels=[], needs_person=True)
+    # The next certificate rests on this audit alone, so what it leaves out loses an earlier one's labels.
+    is_left_out = Q(needs_person=True) | Q(ticket__isnull=False)
+    project.sentences.filter(is_left_out, origin=Origin.MODEL).update(origin="", labels=[])
     pool = scores.take(list(acceptable(project).values_list("pk", flat=True)))
     scheme = scheme_of(project)
     promise, background = Promise.of(project), scheme.background_code

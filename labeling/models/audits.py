@@ -51,6 +51,11 @@ class Audit(models.Model):
         return threshold(self.attempt, self.delta)
 
     @property
+    def checked(self) -> int:
+        """How many sentences the run's draws fell on. One that is drawn twice is labelled once."""
+        return self.draws.filter(number__lt=self.run).values("sentence").distinct().count()
+
+    @property
     def tests(self) -> list[Test]:
         return [Test(Claim(*claim), *numbers) for claim, *numbers in self.frozen_tests]
 

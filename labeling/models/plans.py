@@ -11,6 +11,7 @@ class Phase(models.TextChoices):
     SUPPORT = "support", "Teaching the model"
     REVIEW = "review", "Reviewing the doubtful"
     AUDIT = "audit", "Auditing the rest"
+    FINISHING = "finishing", "Settling the last ones"
     DONE = "done", "Finished"
 
 

@@ -1,10 +1,7 @@
 """The queue's tickets, and what people do with them."""
 
-from typing import Any
-
 from django.conf import settings
 from django.db import models
-from django.dispatch import receiver
 from django.utils import timezone
 
 from corpus.models import Member, Project, Sentence
@@ -51,6 +48,9 @@ class Ticket(models.Model):
     expires_at = models.DateTimeField(null=True)
     not_for = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     assignee = models.ForeignKey(settings.AUTH_USER_MODEL, models.CASCADE, null=True, related_name="+")
+    membership = models.ForeignKey(
+        Member, models.CASCADE, null=True, related_name="+", help_text="An assignment ends with it."
+    )
     slot = models.PositiveSmallIntegerField(default=0, help_text="How many people have answered it so far.")
     is_disputed = models.BooleanField(default=False, help_text="They disagree, so it waits for a reviewer.")
     suggestion = models.JSONField(null=True, help_text="Their votes, combined by reliability.")
@@ -59,14 +59,6 @@ class Ticket(models.Model):
 
     class Meta:
         indexes = [models.Index(fields=["project", "position"])]
-
-
-@receiver(models.signals.post_delete, sender=Member)
-def release_work(instance: Member, **_: Any) -> None:
-    """What was assigned to someone who has left would wait, and hold up the audit, for ever."""
-    tickets = Ticket.objects.filter(project=instance.project_id)
-    tickets.filter(assignee=instance.user_id).delete()
-    tickets.filter(holder=instance.user_id).update(holder=None, expires_at=None)
 
 
 class Skip(models.Model):
@@ -108,3 +100,8 @@ def last_answer_id(project: Project) -> int:
 
 def undecided(project: Project) -> models.QuerySet[Sentence]:
     return project.sentences.filter(origin="")
+
+
+def is_settled(project: Project) -> bool:
+    """Whether everything has labels, and none of them waits for a vote, a reviewer or a second look."""
+    return not (undecided(project).exists() or project.sentences.filter(needs_person=True).exists())

@@ -26,11 +26,12 @@ def assign(project: Project, user: User, sentence_ids: Iterable[int]) -> int:
         raise Refusal(
             f"At most {MOST_ASSIGNED:,} {project.unit}s can be assigned at once. Narrow the search."
         )
-    if not (user.is_superuser or project.members.filter(user=user).exists()):
+    membership = project.members.filter(user=user).first()
+    if not (membership or user.is_superuser):
         raise Refusal(f"{user} is not a member of {project}.")
     with locked(project):
         if is_auditing(project):
-            raise Refusal("Nothing can be assigned during an audit, because every answer must be blind.")
+            raise Refusal("Nothing can be assigned during an audit, because its draws must stay blind.")
         movable = [Purpose.SUPPORT, Purpose.REVIEW, Purpose.RECHECK, Purpose.ASSIGNED]
         unheld(project).filter(sentence__in=ids, purpose__in=movable, slot=0).delete()
         free = project.sentences.filter(pk__in=ids, ticket=None, gold_check=None, size__gt=0)
@@ -42,6 +43,7 @@ def assign(project: Project, user: User, sentence_ids: Iterable[int]) -> int:
                 purpose=Purpose.ASSIGNED,
                 position=FRONT_OF_QUEUE,
                 assignee=user,
+                membership=membership,
             )
             for pk in free.values_list("pk", flat=True)
         ]

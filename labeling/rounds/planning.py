@@ -10,7 +10,7 @@ from inference.fitting import complete_scores
 from inference.repairing import damaged
 from inference.scores import Scores, scores_of
 from jobs.progress import Progress, silent
-from labeling.audits.freezing import freeze
+from labeling.audits.freezing import at_stake, freeze, only_people_can_finish
 from labeling.core.batches import (
     EXACT_DEPTH,
     FIRST_ROUND,
@@ -21,7 +21,7 @@ from labeling.core.batches import (
 )
 from labeling.locking import locked
 from labeling.models import Phase, Purpose, Round, Ticket, is_auditing, undecided
-from labeling.queue.leasing import replace_tickets, tickets_for
+from labeling.queue.leasing import PROMISED, replace_tickets, tickets_for
 from labeling.rounds import sampling
 from labeling.rounds.exact_depth import waiting_queries
 from labeling.rounds.forecasting import Forecast, ids_of
@@ -51,8 +51,10 @@ class Planner:
         plan, project = self.plan, self.project
         plan.size = round_size(plan.labelled, project.sentences.count())
         forecast, tickets = None, self.rechecks
-        if not self.undecided:
-            plan.phase = Phase.REVIEW if self.is_waiting else Phase.DONE
+        is_finishing = only_people_can_finish(project)
+        if is_finishing or not self.undecided:
+            waiting = Phase.FINISHING if is_finishing else Phase.REVIEW
+            plan.phase = waiting if self.undecided or self.is_waiting else Phase.DONE
             plan.size = min(plan.size, len(self.rechecks) or plan.size)
         elif self.scores is None:
             plan.reason, plan.size = NO_MODEL, FIRST_ROUND // 2
@@ -99,10 +101,10 @@ class Planner:
         calibration = sampling.calibration_left(project)
         plan.calibration_left = len(calibration)
         # What only people may decide is no reason for an audit, least of all for a second one.
-        at_stake = undecided(project).filter(needs_person=False).count()
-        affordable = outlook.work < at_stake and outlook.draws > 0
+        affordable = outlook.work < at_stake(project).count() and outlook.draws > 0
         if forecast.is_informed or not calibration:
-            plan.review, plan.draws = (outlook.review, outlook.draws) if affordable else (self.undecided, 0)
+            review = outlook.review + project.tickets.filter(PROMISED, sentence__origin="").count()
+            plan.review, plan.draws = (review, outlook.draws) if affordable else (self.undecided, 0)
             plan.work_by_level = forecast.work_by_level(self.undecided)
         self.priority = self._support_priority(forecast)
         plan.phase, plan.reason = self._phase(forecast, affordable)
@@ -149,10 +151,9 @@ class Planner:
         return Phase.SUPPORT, SHALLOW
 
     def _waits_for_rechecks(self) -> bool:
-        """Not for votes or disputes: meanwhile people would label what the audit was to spare them."""
-        is_assigned = self.project.tickets.filter(purpose=Purpose.ASSIGNED, slot=0).exists()
-        rechecks = self.project.sentences.filter(needs_person=True, skips=None).exclude(ticket__slot__gt=0)
-        return is_assigned or rechecks.exists()
+        """Not for votes, disputes or assignments: meanwhile others would label what the audit spares them."""
+        rechecks = self.project.sentences.filter(needs_person=True, skips=None)
+        return rechecks.exclude(ticket__in=self.project.tickets.filter(PROMISED)).exists()
 
     def _ranked(self, forecast: Forecast, affordable: bool, leave_out: list[int]) -> list[int]:
         plan, pool = self.plan, forecast.pool

@@ -4,7 +4,6 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
-from django.contrib import messages
 from django.http import Http404, HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import redirect
@@ -21,14 +20,14 @@ from inference.scores import require_whole_scores, scores_of
 from jobs.errors import Refusal
 from jobs.overview import noteworthy
 from labeling.audits.certifying import (
-    accepted_audit,
+    can_certify,
     changes_since,
     current_certificate,
     latest_certificate,
     request_certificate,
 )
 from labeling.guessed_export import export_file
-from labeling.models import is_auditing, undecided
+from labeling.models import is_auditing
 from labeling.status import Status
 
 PREDICTIONS, CERTIFICATE = "predictions", "certificate"
@@ -100,9 +99,9 @@ def certificate(request: HttpRequest, member: Member) -> HttpResponse:
         return redirect("certificate", project.name)
     latest = latest_certificate(project)
     if latest is None:
-        messages.info(request, "There is no certificate yet. It comes when an audit passes.")
-        return redirect("export", project.name)
+        return redirect("export", project.name)  # which says why
     body, jobs = latest.body, noteworthy(project.subject)
+    draws = body["audit"]["draws"]
     results = [result | {"name": body["labels"].get(str(result["label"]))} for result in body["results"]]
     return project_page(
         request,
@@ -112,10 +111,12 @@ def certificate(request: HttpRequest, member: Member) -> HttpResponse:
         certificate=latest,
         body=body,
         changes=changes_since(latest),
-        can_renew=accepted_audit(project) is not None and not undecided(project).exists(),
+        can_renew=can_certify(project),
+        status=Status(project),
         pooled=[result for result in results if result["label"] is None],
         by_label=[result for result in results if result["label"] is not None],
-        skipped=sum(draw["truth"] is None for draw in body["audit"]["draws"]),
+        checked=len({draw["position"] for draw in draws}),
+        skipped=len({draw["position"] for draw in draws if draw["truth"] is None}),
         jobs=jobs,
         is_busy=any(job["active"] for job in jobs),
     )

@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 
 from corpus.access import project_view
 from corpus.charts import bar_chart, line_chart, share
-from corpus.models import Member, Origin, Role
+from corpus.models import Member, Role
 from corpus.pages import project_page
 from inference.imported.said import has_predictions
 from jobs.models import Job
@@ -51,8 +51,8 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
 
 def _steps(status: Status) -> list[tuple[str, bool, bool]]:
     """Each phase's name, whether it is over, and whether it is the present one."""
-    phases = list(Phase)
-    if status.phase == Phase.DONE and not status.counts[Origin.MODEL]:
+    phases = [phase for phase in Phase if phase != Phase.FINISHING or phase == status.phase]
+    if status.needs_no_certificate:
         phases.remove(Phase.AUDIT)  # a tick would claim an audit that never passed
     reached = phases.index(status.phase)
     return [(phase.label, index < reached, index == reached) for index, phase in enumerate(phases)]
@@ -66,8 +66,8 @@ def _charts(status: Status) -> dict[str, Any]:
     left = [
         (plan.labelled, plan.calibration_left + (plan.review or 0) + (plan.draws or 0)) for plan in rounds
     ]
-    if status.phase == Phase.DONE:
-        left.append((status.counts["human"], 0))
+    if status.phase in (Phase.FINISHING, Phase.DONE):
+        left.append((status.counts["human"], status.left or 0))
     depths = rounds[-1].depths
     bars = [(str(depth), count / max(sum(depths), 1)) for depth, count in enumerate(depths)]
     return {

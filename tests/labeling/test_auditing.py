@@ -14,7 +14,9 @@ from inference.scores import Scores
 from jobs.errors import Refusal
 from jobs.progress import silent
 from labeling import changes
+from labeling.answers.in_bulk import record_many
 from labeling.answers.saving import skip, submit
+from labeling.answers.withdrawing import withdraw_answers
 from labeling.audits import certifying
 from labeling.audits.freezing import accept, freeze
 from labeling.browse.finding import Browser, Filters
@@ -82,7 +84,24 @@ def test_model_labels_reach_the_export_only_once_the_audit_has_passed(project, o
     accept(audit, silent)
     assert {row["source"] for row in exported(project)} == {"human", "model"}
     assert not project.answers.filter(prediction_shown=True).exists()
-    assert "passed after 21 blind draws" in Status(project).reason
+    assert f"a blind check of {project.answers.count()} random documents" in Status(project).reason
+
+
+def test_pages_count_the_sentences_that_were_answered_and_explain_the_draws(
+    make_project, owner, client, check
+):
+    project = make_project([f"document {n}" for n in range(30)], ["a", "b"], task="documents")
+    changes.set_promise(project, alpha=0.2)
+    start_audit(project)
+    accept(work(project, owner), silent)
+    certifying.issue_if_due(project, silent)
+    answered, draws = project.answers.count(), project.audits.get().run
+    assert answered < draws
+    client.force_login(owner)
+    assert f"a blind check of {answered} random documents" in client.get("/p/test/").text
+    page = client.get("/p/test/certificate/").text
+    assert f"{answered} of 30 documents" in page and f"{draws}: a document can be drawn again" in page
+    assert f"check of {answered} random" in check(run("certificate", "test"), run("export", "test"))
 
 
 def test_an_overconfident_model_fails_and_the_next_attempt_is_stricter(project, owner):
@@ -247,6 +266,46 @@ def test_new_documents_do_not_inherit_the_certificate(certified, make_project):
     assert exported(project)[-1]["label"] is None
     with pytest.raises(Refusal, match="a label on everything"):
         certifying.issue(project.pk, silent)
+
+
+def test_a_withdrawn_correction_brings_no_earlier_audits_labels_into_a_certificate(
+    certified, make_project, owner
+):
+    corrected = certified.sentences.filter(origin="model").earliest("pk")
+    submit(certified, owner, corrected, [B], replace=True)
+    project = make_project(["a newcomer"])
+    start_audit(project)
+    accept(work(project, owner), silent)
+    withdraw_answers(project, corrected.answers.all())
+    with pytest.raises(Refusal, match="not in the latest audit"):
+        certifying.issue(project.pk, silent)
+    submit(project, owner, lease(project, owner)[0].sentence, [B])
+    certifying.issue_if_due(project, silent)
+    assert Status(project).as_json()["certified"]
+
+
+def test_withdrawing_someone_who_only_corrected_leaves_the_audit_standing(certified, make_member):
+    unreached = certified.sentences.filter(origin="model", draws__isnull=False).earliest("pk")
+    submit(certified, make_member(certified, "late"), unreached, [B], replace=True)
+    withdraw_answers(certified, unreached.answers.all())
+    certifying.issue(certified.pk, silent)
+    assert Status(certified).as_json()["certified"]
+
+
+def test_accepted_labels_that_a_rule_takes_out_of_the_promise_count_against_it(certified, owner):
+    accepted = certified.sentences.filter(origin="model").values_list("pk", flat=True)
+    record_many(certified, owner, {pk: [B] for pk in accepted[:300]}, "rule")
+    with pytest.raises(Refusal, match="no longer proves"):
+        certifying.issue(certified.pk, silent)
+
+
+def test_home_and_export_say_that_peoples_labels_need_no_certificate(certified, owner, client):
+    changes.set_promise(certified, alpha=0.01)
+    certified.sentences.update(origin="human", labels=[A])
+    client.force_login(owner)
+    for page in ("", "export/", "certificate/"):
+        text = client.get(f"/p/test/{page}").text
+        assert "No certificate is needed" in text and "an audit" not in text and "A new one" not in text
 
 
 def test_earlier_model_labels_are_hidden_while_a_new_audit_runs(certified, make_project):

@@ -8,6 +8,7 @@ from django.core.management import CommandError
 from jobs.progress import silent
 from jobs.queue import inline
 from labeling.changes import set_promise
+from labeling.queue.assigning import assign
 from labeling.queue.pacing import keep_moving
 from labeling.rounds import sampling
 from labeling.simulation import read_gold, simulate
@@ -36,11 +37,15 @@ def test_a_words_project_ends_certified_and_true(make_project, jsonl, owner, cli
         assert client.get(f"/p/test/{page}").status_code == 200
 
 
-def test_open_disputes_hold_up_the_certificate_but_not_the_audit(make_project, jsonl, make_member, owner):
+def test_disputes_and_assignments_hold_up_the_certificate_but_not_the_audit(
+    make_project, jsonl, make_member, owner, client
+):
     rows = topic_rows(300)
     project = make_project(rows, unlabeled=True)
     set_promise(project, alpha=0.2)
-    disputed = list(project.sentences.filter(held_out=False)[:60])
+    some = list(project.sentences.filter(held_out=False)[:60])
+    disputed, assigned = some[:50], some[50:]
+    assign(project, owner, [sentence.pk for sentence in assigned])
     set_teamwork(project, overlap=2)
     for label in ("food", "sport"):
         voter = make_member(project, label)
@@ -49,13 +54,27 @@ def test_open_disputes_hold_up_the_certificate_but_not_the_audit(make_project, j
     set_teamwork(project, overlap=1)
     status = simulate(project, read_gold(project, [jsonl(rows)]), silent)
     assert (status.counts["model"] > 50, status.certificate) == (True, None)
-    assert status.reason.startswith("The audit has passed")
-    assert project.audits.count() == 1
+    assert (status.phase, status.left, project.audits.count()) == ("finishing", 60, 1)
+    client.force_login(owner)
+    steps = client.get("/p/test/").context["steps"]
+    assert steps[2:4] == [("Auditing the rest", True, False), ("Settling the last ones", False, True)]
+    for sentence in assigned:
+        answer(project, owner, sentence, ["food"])
     for sentence in disputed:
         adjudicate(project, owner, sentence.pk, [0])
     with inline():
         keep_moving(project)
     assert Status(project).as_json()["certified"]
+
+
+def test_a_project_is_planned_when_all_that_is_left_is_assigned(make_project, owner):
+    make_project(topic_rows(100))
+    project = make_project(["soup", "goal"])
+    project.sentences.filter(origin="").update(held_out=False)
+    assign(project, owner, project.sentences.filter(origin="").values_list("pk", flat=True))
+    with inline():
+        keep_moving(project)
+    assert (Status(project).left, project.audits.count()) == (2, 0)
 
 
 @pytest.mark.parametrize("strategy", ["depth", "uncertainty", "exact-depth", "random"])

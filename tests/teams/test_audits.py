@@ -3,6 +3,7 @@
 import pytest
 
 from corpus.schemes import scheme_of
+from jobs.errors import Refusal
 from jobs.progress import silent
 from labeling import changes
 from labeling.answers.saving import submit
@@ -73,6 +74,28 @@ def test_a_late_answer_is_one_vote_and_its_dispute_hides_the_accepted_label(proj
     assert Status(project).as_json()["certified"]
     votes = named_votes(scheme_of(project), disputes(project).get().sentence)
     assert [name for name, _ in votes] == ["ben", "ann"]
+
+
+def test_accepted_labels_under_a_vote_do_not_outlive_an_audit_that_leaves_them_out(
+    project, pair, make_project
+):
+    pass_audit(project, pair)
+    voted_on = project.sentences.filter(origin="model", ticket=None).earliest("pk")
+    submit(project, pair[0], voted_on, [B], replace=True)
+    start_audit(make_project(["a newcomer"]))
+    voted_on.refresh_from_db()
+    assert (voted_on.origin, voted_on.labels, voted_on.ticket.slot) == ("", [], 1)
+
+
+def test_no_certificate_is_issued_while_an_objection_waits(project, pair, owner):
+    pass_audit(project, pair)
+    settled = project.sentences.filter(origin="human").earliest("pk")
+    submit(project, pair[0], settled, [B], replace=True)
+    with pytest.raises(Refusal, match="no open dispute"):
+        certifying.issue(project.pk, silent)
+    adjudicate(project, owner, settled.pk, [A])
+    certifying.issue(project.pk, silent)
+    assert Status(project).as_json()["certified"]
 
 
 def test_withdrawing_an_auditor_withdraws_the_audit(project, pair, client, owner):

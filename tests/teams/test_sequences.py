@@ -86,14 +86,16 @@ def test_a_calibration_sentence_stays_blind_when_its_first_vote_had_no_ticket(te
     assert (item["text"], item["blind"]) == (FIRST, True)
 
 
-def test_a_removed_members_work_goes_back_to_the_queue(team, owner):
-    assign(team.project, team.ann, [team.sentence().pk])
-    assert len(team.offered(team.ann)) == 3
+def test_a_removed_members_assignment_goes_back_to_the_queue_and_their_vote_stays(team, owner):
+    assign(team.project, team.ann, team.project.sentences.values_list("pk", flat=True))
+    team.answer(team.ann, RIGHT)
+    assert team.offered(team.ben) == [FIRST]
     remove_member(team.ann.memberships.get(), by=owner)
     assert len(team.offered(team.ben)) == 3
+    assert team.sentence().ticket.slot == 1
 
 
-def test_a_skipped_assignment_does_not_hold_up_the_audit(team):
+def test_a_skipped_assignment_goes_to_someone_else(team):
     assign(team.project, team.ann, [team.sentence().pk])
     skip(team.project, team.ann, lease(team.project, team.ann)[0].sentence)
     assert not team.project.tickets.filter(purpose=Purpose.ASSIGNED).exists()

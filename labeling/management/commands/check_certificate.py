@@ -49,7 +49,7 @@ def _summary(body: dict[str, Any], evidence: Evidence) -> str:
     summary = (
         f"{', '.join(f'{claim.measure} on {units[claim.unit]}' for claim in pooled)} "
         f"of at least {level(1 - evidence.alpha)}, with {level(1 - body['audit']['delta'])} confidence, "
-        f"from {len(evidence.draws):,} blind draws."
+        f"from a blind check of {len({draw['position'] for draw in evidence.draws}):,} random texts."
     )
     if body["imported_not_covered"]:
         summary += f" It leaves out the imported labels of {body['imported_not_covered']:,} texts."
