@@ -49,7 +49,7 @@ def _suspects(task: Task, labelled: Labelled, opinion: Opinion, codes: np.ndarra
     suggested = suspicion.suggestions(task, believed, starts)
     doubts = suspicion.doubts(believed, labelled.labels) * (suggested != labelled.labels)
     scores = np.maximum.reduceat(doubts, starts[:-1])
-    for index in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores)]:
+    for index in suspicion.worth_reading(task, scores):
         rows = slice(starts[index], starts[index + 1])
         word = int(doubts[rows].argmax())
         nearest = opinion.neighbour_sentence[rows][word], opinion.neighbour_word[rows][word]

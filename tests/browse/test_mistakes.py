@@ -1,9 +1,12 @@
+import numpy as np
 import pytest
 
+from inference.core.data import Task
 from jobs import running
 from jobs.errors import Refusal
 from jobs.models import Job
 from labeling.browse import mistakes
+from labeling.browse.core.suspicion import worth_reading
 from labeling.browse.mistake_search import search
 from labeling.models import GoldCheck
 from tests.shortcuts import answer, exported
@@ -66,6 +69,13 @@ def test_an_overlooked_name_is_found_and_suggested(make_project):
     suspect = next(mistakes.offered(project))
     assert suspect.sentence.document.key == "1"
     assert [code > 0 for code in suspect.suggestion] == [tag != "O" for tag in right]
+
+
+@pytest.mark.parametrize(("unsure", "undoubted", "offered"), [(300, 900, 301), (30, 90, 1), (900, 300, 1)])
+def test_a_weak_second_opinion_offers_only_what_it_is_sure_of(unsure, undoubted, offered):
+    scores = np.repeat([0, 0.7, 0.99], [undoubted, unsure, 1])
+    found = worth_reading(Task("words", 2, 0, (-1, -1)), scores)
+    assert (len(found), scores[found[0]]) == (offered, 0.99)
 
 
 def test_too_few_labels_are_refused(make_project, client, owner):

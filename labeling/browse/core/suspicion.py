@@ -8,12 +8,19 @@ from inference.core.data import Task
 NEIGHBOUR_SHARE = 0.15
 # People overlook a word far more often than they mark one wrongly, and a model learns that from them.
 BACKGROUND_WEIGHT = 0.1
+# From fewer sentences a model is unsure of many words, and that weight turns each into a doubt.
+ENOUGH_TO_LEARN = 1000
+SURE = 0.98
+
+
+def _discounts_background(task: Task) -> bool:
+    return task.kind == "words" and task.background is not None
 
 
 def beliefs(task: Task, probabilities: np.ndarray, votes: np.ndarray) -> np.ndarray:
     """[rows, labels] from out-of-sample probabilities and the neighbours' labels. Each row adds up to 1."""
     mixed = (1 - NEIGHBOUR_SHARE) * probabilities + NEIGHBOUR_SHARE * votes
-    if task.kind == "words" and task.background is not None:
+    if _discounts_background(task):
         mixed[:, task.background] *= BACKGROUND_WEIGHT
     return mixed / mixed.sum(axis=1, keepdims=True)
 
@@ -21,6 +28,13 @@ def beliefs(task: Task, probabilities: np.ndarray, votes: np.ndarray) -> np.ndar
 def doubts(believed: np.ndarray, labels: np.ndarray) -> np.ndarray:
     """For each row, the belief in any label but its own. A sentence's score is its greatest."""
     return 1 - believed[np.arange(len(labels)), labels]
+
+
+def worth_reading(task: Task, scores: np.ndarray) -> np.ndarray:
+    """The doubted sentences, likeliest first. A model that has learnt too little must be sure."""
+    is_thin = _discounts_background(task) and len(scores) < ENOUGH_TO_LEARN
+    floor = SURE if is_thin or np.count_nonzero(scores) > len(scores) / 2 else 0
+    return np.argsort(-scores, kind="stable")[: np.count_nonzero(scores > floor)]
 
 
 def suggestions(task: Task, believed: np.ndarray, starts: np.ndarray) -> np.ndarray:

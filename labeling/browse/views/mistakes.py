@@ -41,15 +41,12 @@ def review(request: HttpRequest, member: Member) -> HttpResponse:
     place = PlaceForm(request.GET)
     suspect = next(mistakes.offered(project, place.cleaned_data["after"] if place.is_valid() else None), None)
     jobs = [job for job in noteworthy(project.subject) if job["title"] == mistakes.JOB_TITLE]
-    check = Check.objects.filter(project=project).order_by("pk").last()
-    left = mistakes.waiting(project).count()
     context = {
         "reason": mistakes.why_unsearchable(project),
         "has_enough": mistakes.has_enough_labels(project),
         "fewest": mistakes.FEWEST_SENTENCES,
-        "check": check,
-        "left": left,
-        "doubts_most": check and 2 * left > check.sentences,
+        "check": Check.objects.filter(project=project).order_by("pk").last(),
+        "left": mistakes.waiting(project).count(),
         "chosen": dict(project.suspects.values_list("choice").annotate(Count("pk")).order_by()),
         "last": mistakes.last_choice(project, member.user),
         "jobs": jobs,
