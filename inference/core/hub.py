@@ -4,12 +4,21 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from transformers import AutoTokenizer
+from transformers import AutoTokenizer, modeling_utils
 from transformers.utils import logging as transformers_logging
 
 from jobs.errors import Refusal
 
 Loaded = TypeVar("Loaded")
+
+
+def _refuse_pickle() -> None:
+    raise ValueError("its weights are pickled")
+
+
+# Despite `use_safetensors`, a configuration or an index of shards can name a pickle. transformers has no
+# option against that, but calls this before it opens one.
+modeling_utils.check_torch_load_is_safe = _refuse_pickle
 
 
 def load_pretrained(name: str, what: str, load_model: Callable[..., Loaded]) -> tuple[Any, Loaded]:

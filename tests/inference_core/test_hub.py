@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 import torch
+from safetensors.torch import load_file
 
 from benchmarks.tiny_encoder import write_tiny_encoder
 from inference.core.encoder import load_encoder
@@ -31,6 +32,20 @@ def test_pickled_weights_are_refused_in_one_line(folder, capfd):
         load_encoder(folder)
     assert "\n" not in str(refusal.value)
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize("file", ["config.json", "model.safetensors.index.json"])
+def test_a_model_cannot_point_to_pickled_weights(folder, file):
+    weights, pickle = load_file(folder / "model.safetensors"), "adapter_model.bin"
+    torch.save(weights, folder / pickle)
+    (folder / "model.safetensors").unlink()
+    pointers = {
+        "config.json": json.loads((folder / "config.json").read_text()) | {"transformers_weights": pickle},
+        "model.safetensors.index.json": {"metadata": {}, "weight_map": dict.fromkeys(weights, pickle)},
+    }
+    (folder / file).write_text(json.dumps(pointers[file]))
+    with pytest.raises(Refusal, match="pickled"):
+        load_encoder(folder)
 
 
 def test_a_model_cannot_choose_the_code_that_runs_its_attention(folder):
