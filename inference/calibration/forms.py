@@ -8,7 +8,7 @@ from django.contrib.auth.models import User
 from corpus.forms import EncoderField
 from inference.calibration.core.bound import DELTA, LEAST_SHARE, MOST_SHARE, XI
 from inference.calibration.models import Cascade
-from inference.calibration.stage_names import split_stage
+from inference.calibration.stage_names import TITLES, split_stage
 from inference.core.defaults import SMALL_ENCODER
 
 
@@ -37,17 +37,25 @@ class CascadeForm(BoundForm):
 
     def __init__(self, user: User, data: Any, last: Cascade | None) -> None:
         super().__init__(data, initial=_choices(last) if last else None, label_suffix="")
+        self.last = last
         self.fields["allowed"].label = "Most wrong answers that it may add, in 100"
         self.fields["encoder"] = EncoderField(
-            user, label="A smaller encoder, trained on your labels", help_text=f"Such as {SMALL_ENCODER}."
+            user,
+            self.initial.get("encoder", ""),
+            label="A smaller encoder, trained on your labels",
+            help_text=f"Such as {SMALL_ENCODER}.",
         )
         self.fields["classifier"] = EncoderField(
             user,
+            self.initial.get("classifier", ""),
             label="An outside classifier",
             help_text="A Hugging Face model with this project's label names.",
         )
 
     def stages(self) -> list[str]:
+        # The command can give stages in any order, and two of a kind, which these fields cannot hold.
+        if self.last and TITLES.keys().isdisjoint(self.changed_data):
+            return list(self.last.stages)
         given = self.cleaned_data
         plain = [name for name in ("imported", "words") if given[name]]
         return plain + [f"{name}:{given[name]}" for name in ("encoder", "classifier") if given[name]]

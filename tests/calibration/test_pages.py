@@ -2,6 +2,8 @@
 
 from django.core.files.uploadedfile import SimpleUploadedFile
 
+from inference.calibration.forms import CascadeForm
+from inference.calibration.models import Cascade
 from jobs.models import Job
 from tests.texts import topic_rows
 
@@ -22,3 +24,12 @@ def test_each_page_starts_its_job_with_shares_for_percentages(client, make_proje
     assert calibrate["method"] == "venn" and cascade["names"] == ["words", "encoder:some/encoder"]
     assert (cascade["xi"], cascade["delta"]) == (guard["xi"], guard["delta"]) == (0.03, 0.05)
     assert "already under way" in client.post("/p/test/model/confidence/", follow=True).text
+
+
+def test_building_again_keeps_the_stages_that_the_command_gave(owner):
+    owner.is_superuser = False
+    last = Cascade(stages=["encoder:some/encoder", "encoder:/operators/own", "words"], xi=0.02, delta=0.01)
+    shown = {field.name: field.value() for field in CascadeForm(owner, None, last)}
+    again, changed = (CascadeForm(owner, shown | edit, last) for edit in ({"allowed": 5}, {"encoder": ""}))
+    assert again.is_valid() and again.stages() == last.stages
+    assert changed.is_valid() and changed.stages() == ["words"]
