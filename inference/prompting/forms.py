@@ -54,7 +54,8 @@ class PromptForm(forms.Form):
     explain = forms.BooleanField(
         label="Show its explanations to annotators",
         required=False,
-        help_text="One more question for each document near the front of the queue. Never shown in audits.",
+        help_text="For a capable endpoint: flan-t5 often invents its reasons. It takes one more question for "
+        "each document near the front of the queue. Never shown in audits.",
     )
 
     def __init__(self, project: Project, state: dict[str, Any], data: Any = None) -> None:

@@ -49,7 +49,7 @@ def gold(project):
 def test_it_ends_with_a_certificate_asks_once_and_leaves_unusable_answers_to_people(drafted, endpoint):
     unclear = {GOOD[7], BAD[14]}
     endpoint.reply = lambda text, request: completion("Hm.") if text in unclear else knowing(text, request)
-    project = drafted(300, explain=False)
+    project = drafted(300)
     first = started(project)
     assert len(scores_of(first).ids) == 298 and not first.calibration
 
@@ -121,7 +121,7 @@ def test_changed_labels_cost_no_questions_and_are_pointed_out(drafted, endpoint)
 
 
 def test_explanations_reach_only_items_that_are_not_blind(drafted, endpoint):
-    project = drafted()
+    project = drafted(explain=True)
     model = started(project)
     keep_moving(project)
     explain(model, list(project.sentences.values_list("pk", flat=True)), silent)
@@ -133,7 +133,7 @@ def test_explanations_reach_only_items_that_are_not_blind(drafted, endpoint):
 
 
 def test_an_explanation_of_another_label_than_the_guess_is_not_shown(drafted):
-    project = drafted()
+    project = drafted(explain=True)
     waiting = project.sentences.filter(text__in=[BAD[0], GOOD[0]])
     waiting.update(held_out=False)
     model = started(project)
@@ -202,7 +202,7 @@ def test_the_commands_fine_tune_start_and_predict_with_a_local_model(make_projec
 
 
 def test_a_hunt_finds_its_candidates_and_asks_the_prompt_about_an_edit(drafted, client, owner):
-    project = drafted(60, explain=False)
+    project = drafted(60)
     started(project)
     hunt = hunts.create_hunt(project, "own", critical="positive", threshold=0.5)
     texts = hunt.candidates.values_list("sentence__text", flat=True)

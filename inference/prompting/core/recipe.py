@@ -28,7 +28,7 @@ class Recipe:
     shots: int = 0
     samples: int = 5  # lines of reasoning for each document
     debias: bool = False  # content-free calibration, which does harm when one label is much the commonest
-    explain: bool = True
+    explain: bool = False  # flan-t5's explanations often invent what a text says
     wording: dict[str, str] = field(default_factory=dict)  # by label number; a label's name is the default
 
     @property
