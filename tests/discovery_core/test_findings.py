@@ -1,7 +1,8 @@
 import numpy as np
 import pytest
 
-from discovery.core.measures import cumulative_utility, discovery_ratio, variety
+from benchmarks.hunt_measures import discovery_ratio, variety
+from discovery.core.measures import cumulative_utility
 from discovery.core.rules import NO_RULE, Condition, Rule
 from discovery.core.themes import OTHER, find_themes
 
