@@ -46,8 +46,9 @@ def create_hunt(project: Project, target: str, target_name: str = "", **terms: A
         model = current_model(project) if target == Target.OWN else None
         if target == Target.OWN and not (model and _pin(model)):
             raise Refusal(f"{project.name} has no model yet. Label some of it, or import predictions.")
-        study = project.studies.create()
-        hunt = project.hunts.create(study=study, target=target, target_name=target_name, model=model, **terms)
+        hunt = project.hunts.create(
+            study=project.studies.create(), target=target, target_name=target_name, model=model, **terms
+        )
     try:
         request_preparation(hunt)
     except BaseException:  # only when the job ran inline, for a command

@@ -7,10 +7,10 @@ from typing import Any
 from django.conf import settings
 from django.db.models import QuerySet
 
-from corpus.models import Origin, Project, Sentence
+from corpus.models import Project, Sentence
 from corpus.schemes import scheme_of
 from inference.choosing import choose_kind
-from inference.examples import base_encoder_of, random_labelled
+from inference.examples import PEOPLES, base_encoder_of, random_labelled
 from inference.kinds import gives_one_label, kind_name
 from inference.prompting.core.endpoints import Endpoint
 from inference.prompting.core.recipe import DIRECT, LOCAL_MODELS, TUNED, Recipe
@@ -87,7 +87,7 @@ def labelled(project: Project, codes: list[int], held_out: bool, most: int) -> l
 def to_ask_about(project: Project) -> QuerySet[Sentence]:
     """People's labels need no guess, except in the blind sample, where they test it."""
     sentences = project.sentences.filter(size__gt=0)
-    return sentences.exclude(held_out=False, origin__in=[Origin.HUMAN, Origin.IMPORTED])
+    return sentences.exclude(held_out=False, origin__in=PEOPLES)
 
 
 def is_auditing(project: Project) -> bool:

@@ -23,6 +23,7 @@ from corpus.models import NAME_RULE, Member, Project, Role, Task
 from corpus.option_names import for_api
 from corpus.previewing import preview
 from corpus.projects import add_owner
+from inference.api import started
 from jobs.errors import Conflict, Refusal, Unavailable
 from labeling.queue.pacing import keep_moving
 from labeling.views.exports import CERTIFICATE, PREDICTIONS, export_response
@@ -118,7 +119,7 @@ def _import_by_job(project: Project, user: User, file: File, options: ImportOpti
     except Refusal:
         uploads.discard(upload)
         raise
-    return Response({"job": job and job.pk}, 202)
+    return started(job)
 
 
 @extend_schema(

@@ -6,9 +6,10 @@ from django.contrib.auth.models import User
 from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from corpus.models import Origin, Project, Task
+from corpus.models import Project, Task
 from corpus.scheme import Codes
 from corpus.schemes import scheme_of
+from inference.examples import PEOPLES
 from jobs.errors import Conflict, Refusal
 from jobs.models import Lane
 from jobs.queue import enqueue
@@ -37,7 +38,7 @@ def require_searchable(project: Project) -> None:
 
 
 def has_enough_labels(project: Project) -> bool:
-    labelled = project.sentences.filter(origin__in=[Origin.HUMAN, Origin.IMPORTED], held_out=False)
+    labelled = project.sentences.filter(origin__in=PEOPLES, held_out=False)
     return labelled[FEWEST_SENTENCES - 1 :].exists()
 
 
