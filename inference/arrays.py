@@ -265,7 +265,10 @@ def arrays_of(part: Any, prefix: str = "") -> dict[str, Any]:
 
 
 def part_from(kind: type, arrays: Mapping[str, Any], prefix: str = "") -> Any:
-    return kind(*(arrays[prefix + field.name] for field in fields(kind)))
+    """A field with a default may be missing, as it is from a model of an earlier format."""
+    return kind(
+        **{one.name: arrays[prefix + one.name] for one in fields(kind) if prefix + one.name in arrays}
+    )
 
 
 def seal(folder: Path) -> None:

@@ -55,6 +55,8 @@ def prediction_line(by_word: bool, record: Record, entries: list[Entry]) -> Line
         "words": [record.text[start:end] for start, end in offsets],
         "offsets": [list(pair) for pair in offsets],
     }
+    if entries and "widened" in entries[0]:
+        line["widened"] = True
     names = PLURALS | ({"examples": "examples"} if entries and "examples" in entries[0] else {})
     return line | {plural: [entry[name] for entry in entries] for name, plural in names.items()}
 
@@ -85,7 +87,7 @@ def batches(by_word: bool, records: Iterable[Record], at_once: float = math.inf)
         yield batch
 
 
-def guesses(scores: Scores, rows: Sequence[int], scheme: Scheme) -> list[Entry]:
+def guesses(scores: Scores, rows: Sequence[int], scheme: Scheme, is_widened: bool = False) -> list[Entry]:
     """For each row its best guess, possible labels (the best first), probability and depth."""
     tags, entries = scheme.tags(scores.codes.tolist()), []
     for row, members in zip(rows, scores.sets(list(rows)), strict=True):
@@ -98,6 +100,7 @@ def guesses(scores: Scores, rows: Sequence[int], scheme: Scheme) -> list[Entry]:
                 "probability": round(float(scores.probability[row]), 4),
                 "depth": int(scores.depth[row]),
             }
+            | ({"widened": True} if is_widened else {})
         )
     return entries
 

@@ -102,17 +102,22 @@ def predict_folder(folder: Path, records: Iterable[Record], explain: bool = Fals
     encoder, names = _read_manifest(folder)
     from inference.encoding.cache import encode
     from inference.kinds.memory.kind import read_predictor, score
+    from inference.kinds.memory.shifting import Follower
 
     predictor = read_predictor.__wrapped__(folder)  # a user's folder may change, so it is not cached
     unit, classes = predictor.task.kind, list(range(len(names.by_class)))
     if len(classes) != predictor.task.n_labels:
         raise Refusal(f"The labels in {folder / MANIFEST} do not fit its model. Export it again.")
 
+    follower = Follower()
+
     def entries_of(batch: list[Record]) -> list[Entry]:
         if not (sentences := sentences_of(batch)):
             return []
-        scores = score(predictor, classes, encode(encoder, unit, sentences))
-        return guesses(scores, range(len(scores.code)), cast(Scheme, names))
+        encoded = encode(encoder, unit, sentences)
+        suited = follower.suited(predictor, encoded)
+        scores = score(suited, classes, encoded)
+        return guesses(scores, range(len(scores.code)), cast(Scheme, names), suited.sets.is_widened)
 
     return prediction_lines(unit == "words", records, entries_of)
 

@@ -107,11 +107,15 @@ def project_predictions(model: Model, scores: Scores) -> Iterator[Line]:
 
 def _lines_of_scores(model: Model, scores: Scores) -> Iterator[Line]:
     project, scheme = model.project, scheme_of(model.project)
+    in_widened_files = project.sentences.filter(document__file__in=model.summary.get("widened_files", []))
+    widened = set(in_widened_files.values_list("pk", flat=True))
     for record, sentence_ids in documents(project):
         runs = [scores.rows(sentence_id) for sentence_id in sentence_ids]
         if None not in runs or record.offsets == []:
             rows = [row for run in runs for row in run or ()]
             entries = (
-                [prediction_entry(scores, rows, scheme)] if scheme.slots else guesses(scores, rows, scheme)
+                [prediction_entry(scores, rows, scheme)]
+                if scheme.slots
+                else guesses(scores, rows, scheme, not widened.isdisjoint(sentence_ids))
             )
             yield prediction_line(scheme.marks_words, record, entries)

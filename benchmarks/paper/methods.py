@@ -49,8 +49,8 @@ def compare(
         predictor.support.keys_of(predictor.layer.read(part.encoded)[0]) for part in (calibration, test)
     )
     sets = {
-        OURS: predictor.venn.sets(predictor.admit, guesses),
-        "ADMIT": predictor.admit.sets(guesses),
+        OURS: predictor.on_basis(predictor.basis_for(test.encoded)).predict(test.encoded).sets,
+        "ADMIT": predictor.sets.admit.sets(guesses),
         "Split conformal": baselines.split_conformal(*given),
         "APS": baselines.aps(*given, rng),
         "RAPS, size": baselines.raps(*given, rng, baselines.mean_size),

@@ -4,9 +4,8 @@ ADMIT sets have a conformal threshold for each label in each partition, and Venn
 their own record is poor. The floors on how sure a singleton must be are ours.
 """
 
-import math
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from scipy.special import betaincinv
@@ -22,6 +21,9 @@ SIZE_EDGES = [2, 3, 5, 9]  # set sizes 1, 2, 3-4, 5-8 and more
 BOUND_CONFIDENCE = 0.8
 LEAST_DEPTHS = (0, 1, 5, 10, K)
 
+# The second KNN. For the rows that it is given, their nearest calibration rows and the weight of each.
+Localiser = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+
 
 @dataclass(frozen=True)
 class Admit:
@@ -30,7 +32,7 @@ class Admit:
     thresholds: np.ndarray  # [PARTITIONS, labels]
 
     @classmethod
-    def fit(cls, guesses: Guesses, truth: np.ndarray) -> "Admit":
+    def fit(cls, guesses: Guesses, truth: np.ndarray, alpha: float = ALPHA) -> "Admit":
         """Each threshold is the ⌊α(n + 1)⌋-th smallest probability that n rows gave to their true label.
 
         Rare labels share one set of thresholds. If even their pool is small, they stay in every set.
@@ -47,7 +49,7 @@ class Admit:
             for cells in merged_cells(np.bincount(partition[members], minlength=PARTITIONS)):
                 sample = np.sort(scores[members & np.isin(partition, cells)])
                 if len(sample) >= KAPPA:
-                    thresholds[np.ix_(cells, groups == group)] = sample[int(ALPHA * (len(sample) + 1)) - 1]
+                    thresholds[np.ix_(cells, groups == group)] = sample[int(alpha * (len(sample) + 1)) - 1]
         return cls(band_edge, pooled, thresholds)
 
     def partition(self, guesses: Guesses) -> np.ndarray:
@@ -96,16 +98,30 @@ class VennAdmit:
     pooled_extras: np.ndarray  # [set sizes, PARTITIONS] the same for every other row
     last_floors: np.ndarray
     farthest: np.ndarray  # the largest calibration distance
+    # What the weighted Venn step needs. The categories of κ rows are numbered first, and then the pools.
+    alpha: np.ndarray = field(default_factory=lambda: np.array(ALPHA))
+    pools: np.ndarray = field(default_factory=lambda: np.zeros((len(SIZE_EDGES) + 1, PARTITIONS), np.int64))
+    covered: np.ndarray = field(default_factory=lambda: np.zeros(0))  # [categories, extra labels] rows
+    memberships: np.ndarray = field(default_factory=lambda: np.zeros(0))  # [calibration rows, 2]
 
     @classmethod
-    def fit(cls, admit: Admit, guesses: Guesses, truth: np.ndarray) -> "VennAdmit":
+    def fit(
+        cls,
+        admit: Admit,
+        guesses: Guesses,
+        truth: np.ndarray,
+        alpha: float = ALPHA,
+        localiser: Localiser | None = None,
+    ) -> "VennAdmit":
+        """The localiser is for these very rows, and finds none of a row's own sentence."""
         n_labels, groups = guesses.probabilities.shape[1], label_groups(admit.pooled)
-        least_depth = np.array(fit_least_depth(guesses, truth, admit.sets(guesses).sum(axis=1) == 1, groups))
+        is_alone = admit.sets(guesses).sum(axis=1) == 1
+        least_depth = np.array(fit_least_depth(guesses, truth, is_alone, groups, alpha))
         sure = sureness(guesses, least_depth)
 
         def floors_for(sets: np.ndarray) -> np.ndarray:
             alone = sets.sum(axis=1) == 1
-            return fit_floors(sure[alone], guesses.label[alone], truth[alone], groups)
+            return fit_floors(sure[alone], guesses.label[alone], truth[alone], groups, alpha)
 
         first_floors = floors_for(admit.sets(guesses))
         sets = _tightened(admit.sets(guesses), guesses, sure, first_floors)
@@ -115,37 +131,69 @@ class VennAdmit:
         keys = _category_keys(guesses, sets, partition)
         categories, counts = np.unique(keys, return_counts=True)
         categories = categories[counts >= KAPPA]
-        category_extras = np.array([_extras(needed[keys == key], n_labels) for key in categories], np.int64)
+        samples = [needed[keys == key] for key in categories]
 
         size = np.digitize(sets.sum(axis=1), SIZE_EDGES)
-        pooled_extras = np.zeros((len(SIZE_EDGES) + 1, PARTITIONS), dtype=np.int64)
-        for sizes in merged_cells(np.bincount(size, minlength=len(pooled_extras))):
+        pools = np.zeros((len(SIZE_EDGES) + 1, PARTITIONS), dtype=np.int64)
+        for sizes in merged_cells(np.bincount(size, minlength=len(pools))):
             members = np.isin(size, sizes)
             for cells in merged_cells(np.bincount(partition[members], minlength=PARTITIONS)):
-                sample = needed[members & np.isin(partition, cells)]
-                pooled_extras[np.ix_(sizes, cells)] = _extras(sample, n_labels)
+                pools[np.ix_(sizes, cells)] = len(samples)
+                samples.append(needed[members & np.isin(partition, cells)])
 
-        farthest = np.array(guesses.distance.max(initial=0))
+        covered = np.array([np.bincount(sample, minlength=n_labels + 1).cumsum() for sample in samples])
+        extras = _extras(covered, np.ones(len(covered)), alpha)
         unchecked = cls(
-            least_depth, first_floors, categories, category_extras, pooled_extras, first_floors, farthest
+            least_depth,
+            first_floors,
+            categories,
+            extras[: len(categories)],
+            extras[pools],
+            first_floors,
+            np.array(guesses.distance.max(initial=0)),
+            np.array(alpha),
+            pools,
+            covered,
+            np.column_stack([_place_among(categories, keys), pools[size, partition]]),
         )
-        return replace(unchecked, last_floors=floors_for(unchecked.sets(admit, guesses)))
+        return replace(unchecked, last_floors=floors_for(unchecked.sets(admit, guesses, localiser)))
 
-    def sets(self, admit: Admit, guesses: Guesses) -> np.ndarray:
+    def sets(self, admit: Admit, guesses: Guesses, localiser: Localiser | None = None) -> np.ndarray:
         sure, partition = sureness(guesses, self.least_depth), admit.partition(guesses)
         sets = _tightened(admit.sets(guesses), guesses, sure, self.first_floors)
-        extras = self.pooled_extras[np.digitize(sets.sum(axis=1), SIZE_EDGES), partition]
-        keys = _category_keys(guesses, sets, partition)
-        known = np.isin(keys, self.categories)
-        extras[known] = self.category_extras[np.searchsorted(self.categories, keys[known])]
+        pool = np.digitize(sets.sum(axis=1), SIZE_EDGES), partition
+        category = _place_among(self.categories, _category_keys(guesses, sets, partition))
+        extras, is_known = self.pooled_extras[pool], category >= 0
+        extras[is_known] = self.category_extras[category[is_known]]
+        if localiser and len(rows := np.flatnonzero(sets.sum(axis=1) + extras < sets.shape[1])):
+            own = np.where(is_known, category, self.pools[pool])[rows]
+            extras[rows] = _extras(self.covered[own], self._support_for(own, *localiser(rows)), self.alpha)
         sets = _tightened(_widened(sets, guesses, extras), guesses, sure, self.last_floors)
         sets[guesses.distance > self.farthest] = True
         return sets
 
+    def _support_for(self, category: np.ndarray, neighbours: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """ψ: the weight of the nearest calibration rows that are in each row's category."""
+        return (weights * (self.memberships[neighbours] == category[:, None, None]).any(axis=2)).sum(axis=1)
 
-def fit_sets(guesses: Guesses, truth: np.ndarray) -> tuple[Admit, VennAdmit]:
-    admit = Admit.fit(guesses, truth)
-    return admit, VennAdmit.fit(admit, guesses, truth)
+
+def fit_sets(
+    guesses: Guesses, truth: np.ndarray, alpha: float = ALPHA, localiser: Localiser | None = None
+) -> tuple[Admit, VennAdmit]:
+    admit = Admit.fit(guesses, truth, alpha)
+    return admit, VennAdmit.fit(admit, guesses, truth, alpha, localiser)
+
+
+def is_refuted(sets: np.ndarray, guess: np.ndarray, truth: np.ndarray) -> bool:
+    """Whether checked rows show that the sets, or some label's singletons, miss more often than α."""
+    holds, alone = sets[np.arange(len(truth)), truth], sets.sum(axis=1) == 1
+    rows, misses = [np.array([len(truth)])], [np.array([(~holds).sum()])]
+    for side in (guess, truth):
+        rows.append(np.bincount(side[alone], minlength=sets.shape[1]))
+        misses.append(np.bincount(side[alone & ~holds], minlength=sets.shape[1]))
+    seen, missed = np.concatenate(rows), np.concatenate(misses)
+    lower = betaincinv(np.maximum(missed, 1), seen - missed + 1, 1 - BOUND_CONFIDENCE)
+    return bool(((missed > 0) & (lower > ALPHA)).any())
 
 
 def folds_for_sets(rows: int) -> int:
@@ -184,10 +232,18 @@ def _extras_needed(guesses: Guesses, sets: np.ndarray, truth: np.ndarray) -> np.
     return np.where(sets[rows, truth], 0, ahead.sum(axis=1) + 1)
 
 
-def _extras(needed: np.ndarray, n_labels: int) -> int:
-    """The fewest extra labels for which the Venn lower probability, covered / (|T| + 1), reaches 1 − α."""
-    covered = math.ceil((1 - ALPHA) * (len(needed) + 1))
-    return int(np.sort(needed)[covered - 1]) if covered <= len(needed) else n_labels
+def _extras(covered: np.ndarray, support: np.ndarray, alpha: float | np.ndarray) -> np.ndarray:
+    """The fewest extra labels for which the Venn lower probability, covered / (|T| + 1 / ψ), reaches 1 − α.
+
+    The row itself is counted as a miss, with weight 1 / ψ. Where no number is enough, it is every label.
+    """
+    with np.errstate(divide="ignore"):
+        wanted = (1 - alpha) * (covered[:, -1] + 1 / support)
+    return (covered[:, :-1] < wanted[:, None] - 1e-6).sum(axis=1)
+
+
+def _place_among(categories: np.ndarray, keys: np.ndarray) -> np.ndarray:
+    return np.where(np.isin(keys, categories), np.searchsorted(categories, keys), -1)
 
 
 def _category_keys(guesses: Guesses, sets: np.ndarray, partition: np.ndarray) -> np.ndarray:
@@ -203,7 +259,9 @@ def sureness(guesses: Guesses, least_depth: int | np.ndarray) -> np.ndarray:
     return np.where(guesses.depth >= least_depth, guesses.log_odds(), -np.inf)
 
 
-def fit_least_depth(guesses: Guesses, truth: np.ndarray, alone: np.ndarray, groups: np.ndarray) -> int:
+def fit_least_depth(
+    guesses: Guesses, truth: np.ndarray, alone: np.ndarray, groups: np.ndarray, alpha: float
+) -> int:
     """The depth to ask of a singleton: the one whose floors keep the most of the `alone` rows.
 
     A floor drops only the least sure guesses, so a few very sure and shallow mistakes can sink a label.
@@ -211,12 +269,14 @@ def fit_least_depth(guesses: Guesses, truth: np.ndarray, alone: np.ndarray, grou
 
     def kept(depth: int) -> int:
         scores, guess = sureness(guesses, depth)[alone], guesses.label[alone]
-        return int((scores > fit_floors(scores, guess, truth[alone], groups)[guess]).sum())
+        return int((scores > fit_floors(scores, guess, truth[alone], groups, alpha)[guess]).sum())
 
     return max(LEAST_DEPTHS, key=kept)
 
 
-def fit_floors(log_odds: np.ndarray, guess: np.ndarray, truth: np.ndarray, groups: np.ndarray) -> np.ndarray:
+def fit_floors(
+    log_odds: np.ndarray, guess: np.ndarray, truth: np.ndarray, groups: np.ndarray, alpha: float = ALPHA
+) -> np.ndarray:
     """For each label, the log-odds that a singleton must exceed. The rows are calibration singletons.
 
     Floors rise until, for every label or pool, a one-sided Clopper-Pearson bound reaches 1 − α on the share
@@ -232,12 +292,12 @@ def fit_floors(log_odds: np.ndarray, guess: np.ndarray, truth: np.ndarray, group
         for group, right in ranked.items():
             hits[group] = len(right) - np.searchsorted(right, floors[group], side="right")
         mistakes = log_odds > floors[guess_group]
-        hopeless = ~_passes(hits, np.zeros_like(hits)) & (floors < np.inf)
+        hopeless = ~_passes(hits, np.zeros_like(hits), alpha) & (floors < np.inf)
         if hopeless.any():  # too few to pass even with no mistake
             floors[hopeless] = np.inf
             continue
-        fails_by_guess = ~_passes(hits, np.bincount(guess_group[mistakes], minlength=n_groups))
-        fails_by_truth = ~_passes(hits, np.bincount(truth_group[mistakes], minlength=n_groups))
+        fails_by_guess = ~_passes(hits, np.bincount(guess_group[mistakes], minlength=n_groups), alpha)
+        fails_by_truth = ~_passes(hits, np.bincount(truth_group[mistakes], minlength=n_groups), alpha)
         offenders = np.flatnonzero(mistakes & (fails_by_guess[guess_group] | fails_by_truth[truth_group]))
         if not len(offenders):
             return floors[groups]
@@ -245,6 +305,6 @@ def fit_floors(log_odds: np.ndarray, guess: np.ndarray, truth: np.ndarray, group
         floors[guess_group[least_sure]] = log_odds[least_sure]
 
 
-def _passes(hits: np.ndarray, misses: np.ndarray) -> np.ndarray:
+def _passes(hits: np.ndarray, misses: np.ndarray, alpha: float) -> np.ndarray:
     lower = betaincinv(np.maximum(hits, 1), misses + 1, 1 - BOUND_CONFIDENCE)
-    return (hits > 0) & (lower >= 1 - ALPHA)
+    return (hits > 0) & (lower >= 1 - alpha)

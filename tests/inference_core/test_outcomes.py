@@ -6,9 +6,10 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from inference.arrays import FOLDS, LabelSpace
+from inference.arrays import FOLDS, Encoded, LabelSpace, starts_of, unit
 from inference.calibration.outcomes import estimate
 from inference.kinds.memory.predictor import cross_fitted_outcomes
+from inference.kinds.memory.reference import Reference
 from tests.inference_core.test_calibration import simulated
 
 
@@ -29,12 +30,18 @@ def test_intervals_hold_when_mistakes_come_a_sentence_at_a_time():
     assert held(np.arange(800)) < 0.7
 
 
+def kept(guesses, truth, lengths):
+    keys = unit(np.random.default_rng(0).normal(size=(len(truth), 8)))
+    sentences = Encoded(keys, starts_of(lengths), np.arange(len(lengths)))
+    return Reference.of(guesses, truth, keys, sentences, lengths * 0, np.zeros((len(lengths), 1)))
+
+
 def test_no_row_is_judged_by_a_calibration_that_saw_its_label():
     task, lengths = LabelSpace("words", 3, None), np.full(500, 4)
     guesses, truth = simulated(np.random.default_rng(0), 2000, 3, spread=4)
-    before = cross_fitted_outcomes(task, guesses, truth, lengths)
+    before = cross_fitted_outcomes(task, kept(guesses, truth, lengths))
     fold = before.sentence % FOLDS == 0
-    after = cross_fitted_outcomes(task, guesses, np.where(fold, (truth + 1) % 3, truth), lengths)
+    after = cross_fitted_outcomes(task, kept(guesses, np.where(fold, (truth + 1) % 3, truth), lengths))
     assert (before.sets == after.sets)[fold].all() and (before.probability == after.probability)[fold].all()
     assert (before.sets != after.sets)[~fold].any()
 
@@ -42,7 +49,7 @@ def test_no_row_is_judged_by_a_calibration_that_saw_its_label():
 def test_probability_bins_hold_every_row_once_and_none_is_thin():
     rng = np.random.default_rng(0)
     outcomes = cross_fitted_outcomes(
-        LabelSpace("documents", 3, None), *simulated(rng, 200, 3, spread=2), np.ones(200, int)
+        LabelSpace("documents", 3, None), kept(*simulated(rng, 200, 3, spread=2), np.ones(200, int))
     )
     bins = replace(outcomes, probability=rng.random(200) ** 0.2).probability_bins()
     assert len(bins) > 2 and (np.sum(bins, axis=0) == 1).all() and min(map(np.sum, bins)) >= 30

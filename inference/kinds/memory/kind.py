@@ -31,6 +31,7 @@ from inference.kinds import MEMORY, CodesAndChances
 from inference.kinds.memory.layer import Layer, train_layer
 from inference.kinds.memory.predictor import Predictor, deciding_words, judge
 from inference.kinds.memory.recalibrated import Recalibrated, opinion_of, read_recalibration, with_calibrator
+from inference.kinds.memory.shifting import Follower, ShiftedFile, shifted_files
 from inference.lines import Entry, Line, NearestExamples, guesses, prediction_lines, sentences_of
 from inference.models import Model, current_model
 from inference.scores import Scores, to_rescore
@@ -113,7 +114,10 @@ def complete_scores(model: Model, progress: Progress = silent) -> None:
     if model.carried_rounds:
         predictor, reader = load_predictor(model), Reader(model.project, model.encoder)
         everything = read_project(reader, progress)
-        publish_whole_scores(model, score_together(reader, predictor, model.codes, everything, progress))
+        shifted = shifted_files(model.project, predictor, everything)
+        publish_whole_scores(
+            model, score_by_file(reader, predictor, shifted, model.codes, everything, progress)
+        )
 
 
 def can_learn(examples: Examples) -> bool:
@@ -158,10 +162,14 @@ def _make(
         is_new = ~np.isin(support.encoded.ids, before.support.sentence) if before and following else None
         layer = train_layer(task, support, flagged, rng, layer, partial(progress, "Training"), is_new)
     progress("Calibrating", 0, 0)
+    files = dict(project.sentences.filter(held_out=True).values_list("pk", "document__file"))
+    unlabelled = examples.everything, examples.names
     predictor = Predictor.build(
-        task, layer, examples.matched, examples.calibration, rng, flagged, examples.everything, examples.names
+        task, layer, examples.matched, examples.calibration, rng, flagged, *unlabelled, files
     )
+    shifted = shifted_files(project, predictor, examples.everything)
     predictor, confidence = recalibrate(project, predictor, examples, train, progress)
+    widened = [one.file for one in shifted if one.basis.caution > 1]
     model = Model(
         project=project,
         encoder=examples.encoder,
@@ -170,7 +178,7 @@ def _make(
         support=len(support.encoded.ids),
         calibration=len(examples.calibration.encoded.ids),
         pooled_codes=[examples.codes[index] for index in predictor.pooled_labels],
-        summary=judge(predictor, examples.calibration, rng) | confidence,
+        summary=judge(predictor) | confidence | {"widened_files": widened},
     )
     is_alike = following and following.summary.get("method") == model.summary.get("method")
     scores = scores_after(
@@ -179,7 +187,9 @@ def _make(
         examples.everything,
         support.encoded.ids,
         examples.calibration.encoded.ids,
-        partial(score_together, Reader(project, model.encoder), predictor, model.codes, progress=progress),
+        partial(
+            score_by_file, Reader(project, model.encoder), predictor, shifted, model.codes, progress=progress
+        ),
     )
     return publish(model, scores, predictor.save, None if newly_tuned else partial(_check_encoder, model))
 
@@ -283,7 +293,9 @@ def _last_members(project: Project, predictor: Predictor, examples: Examples) ->
 
 def predict(model: Model, records: Iterable[Record], explain: bool = False) -> Iterator[Line]:
     """A line for each record, in order."""
-    return prediction_lines(task_of(model.project).marks_words, records, partial(_entries, model, explain))
+    return prediction_lines(
+        task_of(model.project).marks_words, records, partial(_entries, model, Follower(), explain)
+    )
 
 
 def read(model: Model, texts: list[Text], progress: Progress) -> list[CodesAndChances]:
@@ -310,13 +322,15 @@ def deciding_indices(model: Model, texts: list[str]) -> list[list[int]]:
     ]
 
 
-def _entries(model: Model, explain: bool, batch: list[Record]) -> list[Entry]:
+def _entries(model: Model, follower: Follower, explain: bool, batch: list[Record]) -> list[Entry]:
     if not (sentences := sentences_of(batch)):
         return []
     project, scheme = model.project, scheme_of(model.project)
-    scores = score(load_predictor(model), model.codes, read_outside(model, sentences))
+    encoded = read_outside(model, sentences)
+    predictor = follower.suited(load_predictor(model), encoded)
+    scores = score(predictor, model.codes, encoded)
     rows = range(len(scores.code))
-    entries = guesses(scores, rows, scheme)
+    entries = guesses(scores, rows, scheme, predictor.sets.is_widened)
     if explain:
         neighbours = NearestExamples(project, scheme, scores, rows, SHOWN_NEIGHBOURS)
         for row, entry in enumerate(entries):
@@ -345,6 +359,26 @@ def score(predictor: Predictor, codes: list[int], encoded: Encoded, progress: Pr
             column[rows : rows + len(part)] = part
         rows, done = rows + len(chunk.vectors), done + len(chunk.ids)
     return Scores(np.array(codes), encoded.ids, encoded.starts, *columns)
+
+
+def score_by_file(
+    reader: Reader,
+    predictor: Predictor,
+    shifted: list[ShiftedFile],
+    codes: list[int],
+    encoded: Encoded,
+    progress: Progress,
+) -> Scores:
+    """A file that is unlike the calibration sample gets sets of its own."""
+    parts, is_usual = [], np.ones(len(encoded.ids), dtype=bool)
+    for file in shifted:
+        is_usual &= ~(is_own := np.isin(encoded.ids, file.ids))
+        parts.append(score(predictor.on_basis(file.basis), codes, encoded.take(is_own), progress))
+    if not parts:
+        return score_together(reader, predictor, codes, encoded, progress)
+    return Scores.joined(
+        [score_together(reader, predictor, codes, encoded.take(is_usual), progress), *parts]
+    ).in_order()
 
 
 def score_together(

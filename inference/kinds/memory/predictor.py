@@ -1,8 +1,8 @@
 """A whole model: the memory layer, its support, and what the calibration sample says about both."""
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -30,10 +30,12 @@ from inference.arrays import (
 )
 from inference.calibration.confidence import Confidence, Guesses
 from inference.calibration.outcomes import Outcomes, summarise
-from inference.calibration.sets import KAPPA, Admit, VennAdmit, cross_fitted_sets, fit_sets, folds_for_sets
+from inference.calibration.sets import KAPPA
+from inference.calibration.shift import SKETCH_WIDTH, sketches_of, spread_over
 from inference.kinds.memory import bio
-from inference.kinds.memory.layer import Layer
-from inference.kinds.memory.support import Neighbours, Peers, Support, look_up
+from inference.kinds.memory.layer import CHUNK_ROWS, Layer
+from inference.kinds.memory.reference import NO_FILE, Basis, Placed, Reference, SetMaker
+from inference.kinds.memory.support import Neighbours, Peers, Support, look_up, nearest_elsewhere
 from inference.kinds.ridge import Ridge, suits
 from jobs.errors import Refusal
 
@@ -51,7 +53,7 @@ FITTED_CELLS = 2**24  # rows × labels that calibration may hold in memory
 FLAGGED_ROWS = 30_000  # ample for two weights
 NO_PEERS = Peers.none()
 
-MOST_ROWS = 100_000
+MOST_ROWS = 100_000  # of the calibration sample that are kept, and that sets are fitted on
 
 TEXTS_AT_ONCE = 64
 
@@ -65,6 +67,7 @@ class Signals:
     knn: np.ndarray  # [rows, labels] f
     votes: np.ndarray  # [rows, labels]
     neighbours: Neighbours
+    keys: np.ndarray
 
 
 @dataclass(frozen=True)
@@ -131,8 +134,6 @@ PARTS: dict[str, type] = {
     "support": Support,
     "blend": Blend,
     "confidence": Confidence,
-    "admit": Admit,
-    "venn": VennAdmit,
     "peers": Peers,
 }
 
@@ -144,8 +145,7 @@ class Predictor:
     support: Support
     blend: Blend
     confidence: Confidence
-    admit: Admit
-    venn: VennAdmit
+    sets: SetMaker
     peers: Peers
     ridge: Ridge | None  # it speaks in place of the layer and the peers, which then give only depth
 
@@ -160,11 +160,13 @@ class Predictor:
         flagged: Flagged | None = None,
         everything: Encoded | None = None,
         names: Encoded | None = None,
+        files: Mapping[int, int] | None = None,
     ) -> "Predictor":
         """Index the support and calibrate. The layer is not retrained.
 
         Flags that are not all alike set the scale of the probabilities until word labels can.
         `everything` is the project's text, labelled or not, and `names` its labels. Documents use both.
+        `files` says which file each calibration sentence came in.
         """
         indexed = Support.build(layer, support, rng)
         peers, ridge = NO_PEERS, None
@@ -177,7 +179,7 @@ class Predictor:
             chosen = flagged.encoded.sample(min(FLAGGED_ROWS, FITTED_CELLS // task.n_labels), rng)
             evidence = _gather(layer, indexed, peers, ridge, flagged.encoded.take(chosen))
             blend = blend.given_flags(task, evidence, flagged.flags[chosen])
-        return cls.calibrate(layer, indexed, blend, calibration, rng, peers, ridge)
+        return cls.calibrate(layer, indexed, blend, calibration, rng, peers, ridge, files)
 
     @classmethod
     def calibrate(
@@ -189,23 +191,37 @@ class Predictor:
         rng: np.random.Generator,
         peers: Peers = NO_PEERS,
         ridge: Ridge | None = None,
+        files: Mapping[int, int] | None = None,
     ) -> "Predictor":
         """Fit all that follows the layer and the support. `blend` is the prior for the new blend."""
         task = layer.task
-        sample = calibration.sample(FITTED_CELLS // task.n_labels, rng)
-        evidence, truth = (
-            _gather(layer, indexed, peers, ridge, sample.encoded),
-            sample.labels.astype(np.int64),
-        )
+        sample = calibration.sample(min(MOST_ROWS, FITTED_CELLS // task.n_labels), rng)
+        encoded, truth = sample.encoded, sample.labels.astype(np.int64)
+        evidence = _gather(layer, indexed, peers, ridge, encoded)
         blend = blend.given_labels(task, evidence, truth)
         guesses = _guess(task, indexed, blend, evidence)
         confidence = Confidence.fit(task, guesses, truth, ridge.examples if ridge else 0)
-        return cls(task, layer, indexed, blend, confidence, *fit_sets(guesses, truth), peers, ridge)
+        came_in = np.array([(files or {}).get(pk, NO_FILE) for pk in encoded.ids.tolist()], dtype=np.int64)
+        reference = Reference.of(guesses, truth, evidence.keys, encoded, came_in, _sketches(layer, encoded))
+        return cls(task, layer, indexed, blend, confidence, reference.set_maker(Basis()), peers, ridge)
 
     @property
     def pooled_labels(self) -> tuple[int, ...]:
         """The labels with too few calibration rows for a guarantee of their own."""
-        return tuple(np.flatnonzero(self.admit.pooled).tolist())
+        return tuple(np.flatnonzero(self.sets.admit.pooled).tolist())
+
+    def basis_for(self, encoded: Encoded) -> Basis:
+        """What sets for this text should be fitted on."""
+        if self.sets.reference is None:
+            return Basis()
+        return self.sets.reference.basis_for(
+            _sketches(self.layer, encoded.take(spread_over(len(encoded.ids))))
+        )
+
+    def on_basis(self, basis: Basis) -> "Predictor":
+        if self.sets.reference is None or basis == Basis():
+            return self
+        return replace(self, sets=self.sets.reference.set_maker(basis))
 
     def guess(self, encoded: Encoded) -> Guesses:
         """What sets and calibrated probabilities are made from. All rows are held in memory at once."""
@@ -228,7 +244,7 @@ class Predictor:
             probability=probability,
             background=background,
             margin=guesses.margin(),
-            sets=self.venn.sets(self.admit, guesses),
+            sets=self.sets.make(Placed(guesses, evidence.keys, np.repeat(encoded.ids, encoded.lengths))),
             depth=guesses.depth,
             distance=guesses.distance,
             neighbour_sentence=look_up(self.support.sentence, shown),
@@ -239,6 +255,7 @@ class Predictor:
 
     def save(self, folder: Path) -> None:
         arrays = self.layer.arrays("layer.") | (self.ridge.arrays("ridge.") if self.ridge else {})
+        arrays |= self.sets.arrays()
         for name in PARTS:
             arrays |= arrays_of(getattr(self, name), f"{name}.")
         folder.mkdir(parents=True, exist_ok=True)
@@ -263,6 +280,7 @@ class Predictor:
             task = LabelSpace(**description["task"] | {"continues": tuple(description["task"]["continues"])})
             layer = Layer.from_arrays(task, description["width"], arrays, "layer.")
             parts = {name: part_from(kind, arrays, f"{name}.") for name, kind in PARTS.items()}
+            parts["sets"] = SetMaker.from_arrays(arrays)
             ridge = Ridge.from_arrays(arrays, "ridge.") if description["format"] == WITH_RIDGE else None
         except UNREADABLE as error:
             raise Refusal(
@@ -273,14 +291,23 @@ class Predictor:
 
 def _gather(layer: Layer, support: Support, peers: Peers, ridge: Ridge | None, encoded: Encoded) -> Signals:
     memory, logits = layer.read(encoded)
-    neighbours = support.nearest(memory, np.repeat(encoded.ids, encoded.lengths))
+    keys = support.keys_of(memory)
+    neighbours = nearest_elsewhere(
+        support.index, support.sentence, keys, np.repeat(encoded.ids, encoded.lengths)
+    )
     votes = support.votes(neighbours)
     if ridge and len(logits):
         log_chances = ridge.log_chances(encoded).astype(np.float64)
     else:
         chances = peers.smooth(bio.marginals(layer.task, logits, encoded.starts), encoded)
         log_chances = np.log(chances + bio.FLOOR)
-    return Signals(encoded.starts, log_chances, support.scores(neighbours, votes), votes, neighbours)
+    return Signals(encoded.starts, log_chances, support.scores(neighbours, votes), votes, neighbours, keys)
+
+
+def _sketches(layer: Layer, encoded: Encoded) -> np.ndarray:
+    parts = (chunk for chunk in encoded.chunks(CHUNK_ROWS) if len(chunk.ids))
+    sketches = [sketches_of(layer.standardise(part.vectors[:]).numpy(), part.starts) for part in parts]
+    return np.concatenate([np.zeros((0, SKETCH_WIDTH), np.float16), *sketches])
 
 
 def _guess(task: LabelSpace, support: Support, blend: Blend, evidence: Signals) -> Guesses:
@@ -303,25 +330,23 @@ def _against_background(task: LabelSpace, probabilities: np.ndarray) -> np.ndarr
     return scores
 
 
-def judge(predictor: Predictor, calibration: Labelled, rng: np.random.Generator) -> dict[str, Any]:
+def judge(predictor: Predictor) -> dict[str, Any]:
     """The summary that is stored with a model. Only the blend's three weights have seen the judged rows."""
-    task = predictor.task
-    sample = calibration.sample(min(MOST_ROWS, FITTED_CELLS // task.n_labels), rng)
-    guesses, tried = predictor.guess(sample.encoded), predictor.ridge.examples if predictor.ridge else 0
-    outcomes = cross_fitted_outcomes(task, guesses, sample.labels, sample.encoded.lengths, tried)
+    task, reference = predictor.task, predictor.sets.reference
+    assert reference
+    outcomes = cross_fitted_outcomes(task, reference, predictor.ridge.examples if predictor.ridge else 0)
     return summarise(outcomes, task.background, predictor.pooled_labels, KAPPA)
 
 
-def cross_fitted_outcomes(
-    task: LabelSpace, guesses: Guesses, truth: np.ndarray, lengths: np.ndarray, tried: int = 0
-) -> Outcomes:
+def cross_fitted_outcomes(task: LabelSpace, reference: Reference, tried: int = 0) -> Outcomes:
     """Each sentence's sets and probabilities come from a calibration on the other folds' sentences."""
-    sentence = np.repeat(np.arange(len(lengths)), lengths)
-    sets = cross_fitted_sets(guesses, truth, folds(sentence, folds_for_sets(len(truth))))
+    guesses, truth = reference.placed.guesses, reference.truth
+    sentence = np.repeat(np.arange(len(reference.ids)), reference.lengths)
     probability = np.zeros(len(truth))
     for own in folds(sentence):
         confidence = Confidence.fit(task, guesses.take(~own), truth[~own], tried)
         probability[own] = confidence.chances(task, guesses.take(own))[0]
+    sets = reference.cross_fitted_sets()
     return Outcomes(truth, guesses.label, probability, sets, guesses.depth, guesses.distance, sentence)
 
 

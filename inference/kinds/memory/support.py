@@ -87,19 +87,7 @@ class Support:
         return keys_in(memory, self.basis)
 
     def nearest(self, memory: np.ndarray, sentence: np.ndarray) -> Neighbours:
-        """The K nearest support words outside each query's own sentence."""
-        queries = self.keys_of(memory)
-        distances = np.full((len(queries), K), FARTHEST, dtype=np.float32)
-        rows = np.full((len(queries), K), -1, dtype=np.int64)
-        pending, count = np.arange(len(queries)), K + OWN_ROWS * bool((sentence >= 0).any())
-        while len(pending):
-            found_distances, found = self.index.search(queries[pending], count)
-            own = (look_up(self.sentence, found) == sentence[pending, None]) & (sentence[pending, None] >= 0)
-            order = np.argsort(own, axis=1, kind="stable")[:, :K]
-            distances[pending] = np.take_along_axis(found_distances, order, axis=1)
-            rows[pending] = np.take_along_axis(found, order, axis=1)
-            pending, count = pending[own.sum(axis=1) > count - K], 2 * count
-        return Neighbours(distances, rows)
+        return nearest_elsewhere(self.index, self.sentence, self.keys_of(memory), sentence)
 
     def votes(self, neighbours: Neighbours) -> np.ndarray:
         """[queries, labels] the weight of the neighbours that truly have each label."""
@@ -126,6 +114,23 @@ class Support:
             look_up(self.predicted, neighbours.rows) == labels[:, None]
         )
         return np.logical_and.accumulate(agrees, axis=1).sum(axis=1)
+
+
+def nearest_elsewhere(
+    index: Index, owners: np.ndarray, queries: np.ndarray, sentence: np.ndarray
+) -> Neighbours:
+    """The K nearest rows outside each query's own sentence. `owners` has the sentence of each row."""
+    distances = np.full((len(queries), K), FARTHEST, dtype=np.float32)
+    rows = np.full((len(queries), K), -1, dtype=np.int64)
+    pending, count = np.arange(len(queries)), K + OWN_ROWS * bool((sentence >= 0).any())
+    while len(pending):
+        found_distances, found = index.search(queries[pending], count)
+        own = (look_up(owners, found) == sentence[pending, None]) & (sentence[pending, None] >= 0)
+        order = np.argsort(own, axis=1, kind="stable")[:, :K]
+        distances[pending] = np.take_along_axis(found_distances, order, axis=1)
+        rows[pending] = np.take_along_axis(found, order, axis=1)
+        pending, count = pending[own.sum(axis=1) > count - K], 2 * count
+    return Neighbours(distances, rows)
 
 
 def look_up(values: np.ndarray, rows: np.ndarray) -> np.ndarray:

@@ -45,7 +45,7 @@ class Command(LeadlineCommand):
             given["format"], given["text_column"], encoding=given["encoding"], drops_labels=True
         )
         reading = open_within_limit(path, path.name, options)
-        total = unanswered = 0
+        total = unanswered = widened = 0
         # A first pass, so that a bad line is refused before anything is printed.
         for record in reading.records():
             check_length(path.name, record)
@@ -55,8 +55,14 @@ class Command(LeadlineCommand):
             self.progress("Predicting", done, total)
             self.stdout.write(json.dumps(line, ensure_ascii=False))
             unanswered += line.get("probability", 0) is None or None in line.get("probabilities", ())
+            widened += "widened" in line
         for note in reading.notes:
             self.note(note)
+        if widened:
+            self.note(
+                f"{widened:,} of {total:,} documents come from text that is unlike the model's calibration "
+                "sample, so their sets are wider. Import it and answer its blind check to narrow them."
+            )
         if unanswered:
             self.note(f"The model in use has no usable prediction for {unanswered:,} of {total:,} documents.")
 

@@ -1,0 +1,58 @@
+"""Which text is tested against the calibration sample: a project's later files, and what `predict` reads."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+from django.db.models import Count
+
+from corpus.models import Project
+from inference.arrays import Encoded
+from inference.calibration.shift import FEWEST
+from inference.kinds.memory.predictor import Predictor
+from inference.kinds.memory.reference import Basis
+
+LATEST_FILES = 20
+# A file is no part of what the sample stands for if it has less than this much of its share in it.
+FAIR_SHARE = 0.5
+ENOUGH_TO_JUDGE = 200  # sentences
+
+
+class ShiftedFile(NamedTuple):
+    file: int
+    ids: np.ndarray
+    basis: Basis
+
+
+def shifted_files(project: Project, predictor: Predictor, everything: Encoded) -> list[ShiftedFile]:
+    """The files that the sample leaves out, or nearly so, and whose text is unlike it."""
+    reference = predictor.sets.reference
+    if reference is None or len(reference.ids) < FEWEST or project.files.count() < 2:
+        return []
+    sampled = Counter(reference.files.tolist())
+    rate = FAIR_SHARE * len(reference.ids) / len(everything.ids)
+    sizes = (
+        project.sentences.values_list("document__file").annotate(size=Count("pk")).order_by("document__file")
+    )
+    late = [file for file, size in sizes if size >= FEWEST and sampled[file] < rate * size]
+    shifted = []
+    for file in late[-LATEST_FILES:]:
+        ids = np.fromiter(
+            project.sentences.filter(document__file=file).values_list("pk", flat=True), np.int64
+        )
+        if (basis := predictor.basis_for(everything.take(np.isin(everything.ids, ids)))) != Basis():
+            shifted.append(ShiftedFile(file, ids, basis))
+    return shifted
+
+
+class Follower:
+    """Judges each batch of a stream. A short one, such as the last, cannot lower the caution."""
+
+    def __init__(self) -> None:
+        self.basis = Basis()
+
+    def suited(self, predictor: Predictor, encoded: Encoded) -> Predictor:
+        basis = predictor.basis_for(encoded)
+        if len(encoded.ids) >= ENOUGH_TO_JUDGE or basis.caution > self.basis.caution:
+            self.basis = basis
+        return predictor.on_basis(self.basis)

@@ -1,0 +1,119 @@
+"""The weighted localiser, and sets on text that is unlike the calibration sample."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from inference.arrays import Labelled, LabelSpace
+from inference.calibration.sets import fit_sets
+from inference.calibration.shift import caution_for, unlikeness
+from inference.kinds.memory.layer import train_layer
+from inference.kinds.memory.predictor import Predictor
+from inference.kinds.memory.reference import Basis
+from inference.kinds.memory.shifting import Follower
+from tests.inference_core.synthetic import as_outside_text, clusters
+from tests.inference_core.test_calibration import simulated
+
+TASK = LabelSpace("documents", 3, None)
+
+
+@pytest.mark.parametrize(("weight", "size"), [(1, 1), (0.1, 1), (0.005, 3), (0, 3)])
+def test_a_row_counts_against_its_category_by_how_little_its_neighbours_share_it(weight, size):
+    calibration = simulated(np.random.default_rng(0), 6000, 3, spread=200)
+    admit, venn = fit_sets(*calibration)
+    row = int(calibration[0].log_odds().argmax())
+    stranger = int(np.flatnonzero((venn.memberships != venn.memberships[row]).all(axis=1))[0])
+
+    def localiser(rows):
+        return np.array([[row, stranger]]), np.array([[weight, 1 - weight]])
+
+    assert venn.sets(admit, calibration[0].take(np.array([row])), localiser).sum() == size
+
+
+def test_unlikeness_is_the_share_of_new_text_that_is_apart():
+    rng = np.random.default_rng(0)
+    for share in (0.3, 0.6, 1):
+        known, new = rng.normal(size=(2, 1000, 32))
+        new[rng.random(1000) < share, 0] += 8
+        assert unlikeness(known, new) == pytest.approx(share, abs=0.07)
+    assert caution_for(known, new) == 4 and caution_for(known, new[:19]) == 1
+
+
+def test_like_text_is_seldom_called_unlike_even_when_it_repeats_itself():
+    rng = np.random.default_rng(0)
+    samples = (rng.normal(size=(2, 60, 32)) for _ in range(100))
+    assert sum(unlikeness(known, np.tile(new, (5, 1))) > 0 for known, new in samples) <= 3
+
+
+def elsewhere(count, seed, noise):
+    """Another source's text: recognisably so, and harder."""
+    found = clusters(TASK, count, seed, noise)
+    centres = np.random.default_rng(0).normal(size=(3, 24))
+    aside = np.linalg.svd(centres)[2][-1] * 8
+    return replace(
+        found, encoded=replace(found.encoded, vectors=(found.encoded.vectors + aside).astype(np.float16))
+    )
+
+
+def build(*calibration):
+    support, rng = clusters(TASK, 400, seed=1, noise=2), np.random.default_rng(0)
+    encoded = [part.encoded for part in calibration]
+    ids = np.concatenate([part.ids for part in encoded])
+    vectors = np.concatenate([part.vectors for part in encoded])
+    whole = replace(encoded[0], vectors=vectors, starts=np.arange(len(ids) + 1), ids=ids)
+    sample = Labelled(whole, np.concatenate([part.labels for part in calibration]))
+    files = {pk: number for number, part in enumerate(encoded) for pk in part.ids.tolist()}
+    return Predictor.build(TASK, train_layer(TASK, support, None, rng), support, sample, rng, files=files)
+
+
+def singletons(predictor, test):
+    """Their share, and the share of them that is right."""
+    said = predictor.predict(as_outside_text(test.encoded))
+    alone = said.sets.sum(axis=1) == 1
+    return alone.mean(), (said.label == test.labels)[alone].mean()
+
+
+@pytest.fixture(scope="module")
+def predictor():
+    return build(clusters(TASK, 3000, seed=2, noise=2))
+
+
+def test_sets_widen_on_unlike_text_until_singletons_are_right_again(predictor, tmp_path):
+    predictor.save(tmp_path)
+    predictor, new = Predictor.load(tmp_path), elsewhere(4000, seed=3, noise=3.4)
+    assert predictor.basis_for(clusters(TASK, 3000, seed=3, noise=2).encoded) == Basis()
+    assert singletons(predictor, new)[1] < 0.94
+    suited = predictor.on_basis(predictor.basis_for(new.encoded))
+    share, right = singletons(suited, new)
+    assert suited.sets.is_widened and right > 0.95 and share > 0.02
+
+
+def test_a_files_own_checks_narrow_its_sets(predictor):
+    new = elsewhere(2000, seed=3, noise=2)
+    checked = build(clusters(TASK, 3000, seed=2, noise=2), elsewhere(600, seed=4, noise=2))
+    assert checked.basis_for(new.encoded) == Basis(file=1)
+    before, after = (
+        singletons(one.on_basis(one.basis_for(new.encoded)), new) for one in (predictor, checked)
+    )
+    assert after[0] > before[0] + 0.1 and after[1] > 0.95
+
+
+def test_checks_that_refute_the_cautious_sets_replace_them():
+    def relabelled(found):
+        return replace(found, labels=np.where(np.arange(len(found.labels)) % 4, found.labels, 0))
+
+    checked = build(clusters(TASK, 8000, seed=2, noise=1.5), relabelled(elsewhere(120, seed=4, noise=1.5)))
+    assert checked.basis_for(elsewhere(500, seed=3, noise=1.5).encoded) == Basis(file=1)
+
+
+def test_the_short_end_of_a_stream_stays_widened(predictor):
+    follower, new = Follower(), elsewhere(300, seed=3, noise=3.4).encoded
+    usual = clusters(TASK, 300, seed=3, noise=2).encoded
+    stream = [usual.take([0]), new, new.take([0]), usual]
+    assert [follower.suited(predictor, batch).sets.is_widened for batch in stream] == [
+        False,
+        True,
+        True,
+        False,
+    ]
