@@ -5,17 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.paper import charts, tables
+from benchmarks.paper import charts, shift, tables
 from benchmarks.paper.data import DEV, ERROR, MIXED, Corpora, joined
 from benchmarks.paper.methods import OURS, Trial, compare
 from benchmarks.paper.second_task import from_sentence_labels, lazily_labelled
+from benchmarks.paper.shift import UNSEEN
 from inference.arrays import K, Labelled
 from inference.kinds.memory.layer import train_layer
 from inference.kinds.memory.predictor import Predictor
 from inference.kinds.memory.support import Support
 
 SUPERVISED, FLAGS_ONLY, SECOND_TASK = "Supervised", "Sentence labels alone", "Second task"
-UNSEEN = f"{DEV}, not in train"
 
 
 class Experiment:
@@ -51,6 +51,7 @@ class Experiment:
             trial.on_sentences(UNSEEN, ~self.corpora.repeated) for trial in everything if trial.test == DEV
         ]
         tables.singletons(everything + unseen)
+        shift.report(self.corpora, self.supervised, self.rng)
         for trials in self.trials.values():
             tables.methods(trials)
         columns = [

@@ -39,6 +39,14 @@ class Trial:
         )
 
 
+def outcomes_of(predictor: Predictor, test: Labelled) -> Outcomes:
+    said, sentence = (
+        predictor.predict(test.encoded),
+        np.repeat(np.arange(len(test.encoded.ids)), test.encoded.lengths),
+    )
+    return Outcomes(test.labels, said.label, said.probability, said.sets, said.depth, said.distance, sentence)
+
+
 def compare(
     predictor: Predictor, calibration: Labelled, test: Labelled, rng: np.random.Generator
 ) -> tuple[dict[str, Outcomes], np.ndarray]:
@@ -48,8 +56,9 @@ def compare(
     known_keys, keys = (
         predictor.support.keys_of(predictor.layer.read(part.encoded)[0]) for part in (calibration, test)
     )
+    ours = outcomes_of(predictor.on_basis(predictor.basis_for(test.encoded)), test)
     sets = {
-        OURS: predictor.on_basis(predictor.basis_for(test.encoded)).predict(test.encoded).sets,
+        OURS: ours.sets,
         "ADMIT": predictor.sets.admit.sets(guesses),
         "Split conformal": baselines.split_conformal(*given),
         "APS": baselines.aps(*given, rng),
@@ -57,10 +66,5 @@ def compare(
         "RAPS, adaptive": baselines.raps(*given, rng, baselines.size_violation),
         "KNN-localised": baselines.localised_conformal(*given, known_keys, keys, rng),
     }
-    probability = predictor.confidence.chances(predictor.task, guesses)[0]
-    sentence = np.repeat(np.arange(len(test.encoded.ids)), test.encoded.lengths)
-    ours = Outcomes(
-        test.labels, guesses.label, probability, sets[OURS], guesses.depth, guesses.distance, sentence
-    )
     edges = quartiles(known.distance)
     return {name: replace(ours, sets=members) for name, members in sets.items()}, edges

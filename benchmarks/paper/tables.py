@@ -36,7 +36,7 @@ def covered(outcomes: Outcomes, members: np.ndarray) -> str:
     return f"{percent(share['share'])} ({percent(share['low'])}–{percent(share['high'])})"
 
 
-def singletons(trials: Sequence[Trial]) -> None:
+def singletons(trials: Sequence[Trial], title: str = "Venn-ADMIT sets and their singletons") -> None:
     def row(trial: Trial) -> list[str]:
         outcomes = trial.methods[OURS]
         alone, is_error = outcomes.size == 1, outcomes.truth == ERROR
@@ -49,7 +49,7 @@ def singletons(trials: Sequence[Trial]) -> None:
 
     columns = ["Model", "Test", "Errors covered", "Set size", "Singletons", "Singletons that are errors"]
     columns += [f"Right, if {side}" for side in ("correct", "an error", "called correct", "called an error")]
-    table("Venn-ADMIT sets and their singletons", columns, map(row, trials))
+    table(title, columns, map(row, trials))
 
 
 def methods(trials: Sequence[Trial]) -> None:
