@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import compress, groupby, islice
+from itertools import compress, groupby, islice, tee
 from operator import itemgetter
 from typing import Any
 
@@ -16,6 +16,7 @@ from django.db.models.functions import Cast
 from corpus.annotations import Withdrawals
 from corpus.formats import Record, Shape, write_bytes
 from corpus.formats.edges import Edges
+from corpus.formats.jsonl import write_jsonl
 from corpus.models import Origin, Project
 from corpus.tasks import Scheme, scheme_of
 
@@ -62,6 +63,15 @@ def export_bytes(project: Project, format: str, records: Iterable[Record] | None
     return write_bytes(format, shape_of(project, format), own if records is None else records)
 
 
+def export_lines(project: Project, ids: Sequence[int] | None = None) -> Iterator[tuple[int, str, str]]:
+    """Each document's number and id, with its line of the JSON Lines export."""
+    scheme = scheme_of(project)
+    named, written = tee(_numbered_documents(project, ids))
+    lines = write_jsonl(scheme.shape, (scheme.with_edges(record) for _, record, _ in written))
+    for (document, record, _), line in zip(named, lines, strict=True):
+        yield document, record.id or "", line
+
+
 def shape_of(project: Project, format: str = "") -> Shape:
     # Asking costs a pass over the documents, so it is done only for the formats that must know.
     relations, nested = (
@@ -73,6 +83,12 @@ def shape_of(project: Project, format: str = "") -> Shape:
 
 def documents(project: Project, ids: Sequence[int] | None = None) -> Iterator[tuple[Record, list[int]]]:
     """Each document, or each of `ids`, in import order and with its sentences' ids, from one snapshot."""
+    return ((record, sentences) for _, record, sentences in _numbered_documents(project, ids))
+
+
+def _numbered_documents(
+    project: Project, ids: Sequence[int] | None
+) -> Iterator[tuple[int, Record, list[int]]]:
     scheme = scheme_of(project)
     withdrawals = Withdrawals(project, scheme, ids)
     chosen = project.sentences if ids is None else project.sentences.filter(document__in=ids)
@@ -90,7 +106,7 @@ def documents(project: Project, ids: Sequence[int] | None = None) -> Iterator[tu
             record.kept = withdrawals.applied(document, record, {one[1]: one[3] for one in sentences})
         if any(map(itemgetter(-1), sentences)):
             record.edges = Edges.of(map(itemgetter(2, 5, -1), sentences))
-        yield record, [sentence[1] for sentence in sentences]
+        yield document, record, [sentence[1] for sentence in sentences]
 
 
 def _announced(rows: Iterator[Any], scheme: Scheme) -> Iterator[Any]:

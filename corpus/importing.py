@@ -10,7 +10,6 @@ from pathlib import Path
 from tempfile import TemporaryFile
 
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.db import connection, transaction
 from django.db.models import F
 
@@ -21,6 +20,7 @@ from corpus.identity import Sorting
 from corpus.imported_opinions import FileOpinions, put_under_check
 from corpus.models import Origin, Project, SourceFile
 from corpus.projects import add_owner
+from corpus.receipts import Answer, Sending
 from corpus.splitting import DocumentRows, Splitter, insert_documents
 from corpus.survey import Room, Spool, Survey, survey_file
 from corpus.tasks import task_of
@@ -46,6 +46,11 @@ class ImportResult:
     project: Project
     documents: int = 0
     notes: list[str] = field(default_factory=list)
+    resent: int = 0
+    file: int | None = None  # the last that was stored
+
+    def as_json(self) -> Answer:
+        return {"documents": self.documents, "resent": self.resent, "file": self.file, "notes": self.notes}
 
 
 @contextmanager
@@ -89,8 +94,8 @@ def import_files(
 
 @_tuned()
 def import_at_once(
-    project: Project, owner: User, path: Path, name: str, options: ImportOptions
-) -> ImportResult:
+    project: Project, sending: Sending, path: Path, name: str, options: ImportOptions
+) -> Answer:
     """All or nothing, for a request. It raises `Overflow` for a file that a worker must import."""
     # A small file may be packed, and earns no more time than a plain one of its size could take.
     size = path.stat().st_size
@@ -98,10 +103,13 @@ def import_at_once(
     with TemporaryFile() as scratch:
         spool = Spool(scratch, room)
         survey = survey_file(path, name, options.reading_for(project), silent, spool)
-        with transaction.atomic():
+
+        def store() -> Answer:
             imported = _store_files(project, [survey], iter(spool), options, silent)
-            add_owner(project, owner)
-    return imported
+            add_owner(project, sending.user)
+            return imported.as_json()
+
+        return sending.once(project, store)
 
 
 def _store_files(
@@ -145,6 +153,8 @@ def _store_each(
         splitter = Splitter(project, options, expected, reading)
         imported.documents += _store(file, survey, remaining, splitter, progress)
         imported.notes += file.notes
+        imported.resent += file.resent
+        imported.file = file.pk or imported.file
     if advice := suitability(project).advice:
         imported.notes.append(advice)
     return imported

@@ -15,8 +15,9 @@ from django.utils import timezone
 
 from corpus import storage
 from corpus.formats import ReadOptions
-from corpus.importing import ImportOptions, import_files
+from corpus.importing import ImportOptions, ImportResult, import_files
 from corpus.models import Project, Upload
+from corpus.option_names import for_api
 from corpus.projects import add_owner
 from corpus.survey import Survey, check_size
 from corpus.tasks.choosing import prepare_project
@@ -28,6 +29,7 @@ from jobs.progress import Progress
 from jobs.queue import enqueue
 from jobs.running import current_job
 
+IMPORT_JOB = "import_upload"
 UNCLAIMED_AGE = timedelta(days=7)
 GONE = "The uploaded file is no longer there. Please upload it again."
 
@@ -90,7 +92,7 @@ def start_import(upload: Upload, project: Project, options: ImportOptions) -> Jo
     upload.project = project
     upload.save(update_fields=["project"])
     return enqueue(
-        "import_upload",
+        IMPORT_JOB,
         {"upload_id": upload.pk, "options": asdict(options)},
         title=f"Importing {upload.name}",
         lane=Lane.FILES,
@@ -99,13 +101,18 @@ def start_import(upload: Upload, project: Project, options: ImportOptions) -> Jo
     )
 
 
+def for_sender(answer: dict[str, Any]) -> dict[str, Any]:
+    """An import's result, with its options named as the API names them."""
+    return answer | {"notes": list(map(for_api, answer["notes"]))}
+
+
 def import_upload(upload_id: int, options: dict[str, Any], progress: Progress) -> dict[str, Any]:
     upload = Upload.objects.filter(pk=upload_id).first()
     if upload is None and (job := current_job()) and job.attempts > 1:
-        return {"documents": 0, "notes": []}  # the last try finished, and died before it could say so
+        return ImportResult(Project()).as_json()  # the last try finished, and died before it could say so
     if upload is None or upload.project is None:
         raise Refusal(GONE)
     chosen = ImportOptions(ReadOptions(**options.pop("read")), **options)
     imported = import_files(upload.project, [(local_copy(upload), upload.name)], chosen, progress)
     discard(upload)
-    return {"documents": imported.documents, "notes": imported.notes}
+    return imported.as_json()

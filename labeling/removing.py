@@ -31,6 +31,13 @@ def remove_document(document: Document) -> None:
     _remove(document.project, [document.pk])
 
 
+def remove_documents(project: Project, keys: list[str]) -> int:
+    """Up to AT_ONCE, wholly or not at all. Returns how many of them the project had."""
+    ids = list(project.documents.filter(key__in=keys).values_list("pk", flat=True))
+    _remove(project, ids)
+    return len(ids)
+
+
 def is_large(file: SourceFile) -> bool:
     return file.stored + file.resent > AT_ONCE
 

@@ -12,6 +12,7 @@ from corpus.models.projects import (
     Role,
     Task,
 )
+from corpus.models.transfers import Pull, Receipt, Sighting
 
 __all__ = [
     "NAME_RULE",
@@ -24,9 +25,12 @@ __all__ = [
     "Origin",
     "Output",
     "Project",
+    "Pull",
     "QueueBy",
+    "Receipt",
     "Role",
     "Sentence",
+    "Sighting",
     "SourceFile",
     "SourceKind",
     "SourceOpinion",

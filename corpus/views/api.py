@@ -10,7 +10,7 @@ from rest_framework.decorators import api_view
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from corpus import team
+from corpus import team, uploads
 from corpus.access import project_view, signed_in
 from corpus.api import PAGING, paged, validated
 from corpus.models import Member, Role
@@ -79,12 +79,13 @@ def jobs(request: Request, member: Member) -> Response:
 @api_view(["GET", "POST"])
 @project_view(Role.OWNER)
 def job(request: Request, member: Member, job_id: int) -> Response:
-    """Follow a job, cancel it, or try it again."""
+    """Follow a job, cancel it, or try it again. An import that is done has a `result`."""
     found = get_object_or_404(Job, pk=job_id, subject=member.project.subject)
     if request.method == "POST":
         (queue.retry if validated(JobActionSerializer, request)["action"] == "retry" else queue.cancel)(found)
         found.refresh_from_db()
-    return Response(describe(found))
+    is_imported = found.name == uploads.IMPORT_JOB and found.result
+    return Response(describe(found) | ({"result": uploads.for_sender(found.result)} if is_imported else {}))
 
 
 @extend_schema(parameters=PAGING, responses={200: dict}, tags=["account"], operation_id="tokens_list")

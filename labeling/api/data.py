@@ -1,12 +1,13 @@
 """The owner's routes: import, export and removal."""
 
+import hashlib
 import json
 from contextlib import suppress
+from dataclasses import asdict
 from itertools import islice
 from typing import Any
 
 from django.conf import settings
-from django.contrib.auth.models import User
 from django.core.files.base import ContentFile, File
 from django.http import Http404
 from django.http.response import HttpResponseBase
@@ -28,6 +29,7 @@ from corpus.importing import ImportOptions, import_at_once
 from corpus.models import NAME_RULE, Member, Project, Role, Task
 from corpus.opinions import MOST_SOURCES
 from corpus.option_names import for_api
+from corpus.receipts import Answer, Sending
 from corpus.survey import TAGS_PER_LABEL, Overflow
 from inference.pages import started
 from jobs.errors import Conflict, Refusal, Unavailable
@@ -37,6 +39,7 @@ from labeling.views.exports import BESIDES, export_response
 
 # A larger file is imported by a worker, so that the request need not wait for it.
 IMPORTED_AT_ONCE_BYTES = 2_000_000
+KEY_HEADER = "Idempotency-Key"
 MOST_NAMES = TAGS_PER_LABEL * settings.MAX_LABELS
 
 
@@ -44,6 +47,9 @@ class ImportSerializer(serializers.Serializer):
     file = serializers.FileField(required=False, help_text="In any format that Leadline reads.")
     documents = serializers.ListField(
         child=serializers.DictField(), required=False, allow_empty=False, help_text="Rows that have a `text`."
+    )
+    name = serializers.CharField(
+        default=None, max_length=255, help_text="What to call the imported file, in place of its own name."
     )
     labels = serializers.ListField(
         child=serializers.CharField(), default=list, max_length=MOST_NAMES, help_text="Names to add."
@@ -78,6 +84,11 @@ class ImportSerializer(serializers.Serializer):
         default=False, help_text="Keep only whether each sentence has a word that is not background."
     )
 
+    def validate_name(self, name: str | None) -> str | None:
+        if name and (not name.isprintable() or "/" in name or "\\" in name or not name.strip(".")):
+            raise serializers.ValidationError("This names a file, so it can have no slash and no line break.")
+        return name
+
     def validate_encoder(self, name: str | None) -> str | None:
         return EncoderField(self.context["user"]).clean(name) or None
 
@@ -93,7 +104,9 @@ class ImportSerializer(serializers.Serializer):
 
 
 class ImportedSerializer(serializers.Serializer):
-    documents = serializers.IntegerField()
+    documents = serializers.IntegerField(help_text="How many are new.")
+    resent = serializers.IntegerField(help_text="Rows for documents that the project had already.")
+    file = serializers.IntegerField(allow_null=True, help_text="Its id, unless it was imported before.")
     notes = serializers.ListField(child=serializers.CharField())
 
 
@@ -102,7 +115,14 @@ class ImportJobSerializer(serializers.Serializer):
 
 
 @extend_schema(
-    request=ImportSerializer, responses={201: ImportedSerializer, 202: ImportJobSerializer}, tags=["files"]
+    request=ImportSerializer,
+    parameters=[
+        OpenApiParameter(
+            KEY_HEADER, str, "header", description="A request that repeats this gets the first one's answer."
+        )
+    ],
+    responses={201: ImportedSerializer, 202: ImportJobSerializer},
+    tags=["files"],
 )
 @api_view(["POST"])
 def import_documents(request: Request, name: str) -> Response:
@@ -115,36 +135,53 @@ def import_documents(request: Request, name: str) -> Response:
     project = Project(name=name) if is_new else membership(user, name, Role.OWNER).project
     given = validated(ImportSerializer, request, user=user)
     options, file = ImportOptions.of(given), given.get("file") or _as_file(given["documents"])
+    if given["name"]:
+        file = File(file, given["name"])
+    key = request.headers.get(KEY_HEADER, "")
+    sending = Sending(user, key, key and _digest(name, file, options))
+    answer = sending.earlier_answer()
     try:
-        if file.size <= IMPORTED_AT_ONCE_BYTES:
-            with suppress(Overflow):
-                return _import_at_once(project, user, file, options)
-        return _import_by_job(project, user, file, options)
+        answer = answer or _import(project, sending, file, options)
     except (Conflict, Unavailable):
         raise
     except Refusal as refusal:
         raise BadField("file" if "file" in given else "documents", for_api(str(refusal))) from None
+    return Response(answer, 202) if "job" in answer else Response(uploads.for_sender(answer), 201)
 
 
 def _as_file(documents: list[dict[str, Any]]) -> File:
     return ContentFile("".join(json.dumps(row) + "\n" for row in documents).encode(), name="documents.jsonl")
 
 
-def _import_at_once(project: Project, user: User, file: File, options: ImportOptions) -> Response:
-    with uploads.on_disk(file) as (path, name):
-        imported = import_at_once(project, user, path, name, options)
-    keep_moving(project)
-    return Response({"documents": imported.documents, "notes": list(map(for_api, imported.notes))}, 201)
+def _digest(name: str, file: File, options: ImportOptions) -> str:
+    digest = hashlib.sha256(json.dumps([name, file.name, asdict(options)]).encode())
+    for chunk in file.chunks():
+        digest.update(chunk)
+    return digest.hexdigest()
 
 
-def _import_by_job(project: Project, user: User, file: File, options: ImportOptions) -> Response:
-    upload = uploads.receive(user, file, None)
+def _import(project: Project, sending: Sending, file: File, options: ImportOptions) -> Answer:
+    if file.size <= IMPORTED_AT_ONCE_BYTES:
+        with suppress(Overflow), uploads.on_disk(file) as (path, name):
+            answer = import_at_once(project, sending, path, name, options)
+            if project.pk:  # it has none if a twin of this request has made the project
+                keep_moving(project)
+            return answer
+    upload = uploads.receive(sending.user, file, None)
     try:
-        job = uploads.accept(upload, project, preview(upload, options.reading_for(project)).survey, options)
+        start = preview(upload, options.reading_for(project)).survey
+
+        def accept() -> Answer:
+            job = uploads.accept(upload, project, start, options)
+            return {"job": job and job.pk}
+
+        answer = sending.once(project, accept)
     except Exception:
         uploads.discard(upload)
         raise
-    return started(job)
+    if upload.project is None:  # the twin's copy is the one that is imported
+        uploads.discard(upload)
+    return answer
 
 
 @extend_schema(
