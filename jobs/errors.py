@@ -3,6 +3,7 @@ import sqlite3
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 DISK_FULL = "The disk is full, or takes no more writes. Everything saved before is safe. Free some space."
 SYSTEM_CODES = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
@@ -26,6 +27,14 @@ class Unavailable(Refusal):
 
 class Cancelled(Exception):
     """Raised inside a job that is no longer wanted."""
+
+
+class Postponed(Exception):
+    """Raised inside a job that is to run again later. Meanwhile it holds no worker."""
+
+    def __init__(self, wait: timedelta) -> None:
+        super().__init__(wait)
+        self.wait = wait
 
 
 def disk_trouble(error: BaseException | None) -> str:

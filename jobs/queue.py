@@ -54,6 +54,13 @@ def enqueue(
     if progress := inline_progress():
         function_named(name)(progress=progress, **arguments)
         return None
+    return leave_for_a_worker(name, arguments, title=title, lane=lane, subject=subject, key=key)
+
+
+def leave_for_a_worker(
+    name: str, arguments: dict[str, Any], *, title: str, lane: Lane, subject: str = "", key: str = ""
+) -> Job | None:
+    """As `enqueue`, for work that even a command must not do itself, or before it has committed."""
     try:
         with transaction.atomic():
             job = Job.objects.create(

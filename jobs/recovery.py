@@ -1,7 +1,7 @@
-"""What becomes of a job whose worker has gone, or whose message the broker has lost."""
+"""What becomes of a job whose worker has gone, or whose message the broker has lost, or that was postponed."""
 
 from django.conf import settings
-from django.db.models import F, QuerySet
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from jobs.models import Job, Pulse
@@ -17,7 +17,8 @@ def recover() -> None:
     long_ago = now - settings.JOB_SILENCE_LIMIT
     Pulse.objects.filter(seen_at__lt=long_ago).delete()
     _abandon(Job.objects.filter(state=Job.State.RUNNING, touched_at__lt=long_ago))
-    waiting = Job.objects.filter(state=Job.State.QUEUED, touched_at__lt=long_ago)
+    unsent = Q(touched_at__lt=long_ago) | Q(touched_at__lt=F("not_before"))
+    waiting = Job.objects.filter(unsent, state=Job.State.QUEUED).exclude(not_before__gt=now)
     for job in waiting.order_by("pk"):
         if waiting.filter(pk=job.pk).update(touched_at=now):
             wake_worker(job)

@@ -13,7 +13,7 @@ from django.db import connection
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
-from jobs.errors import Cancelled, Refusal, disk_trouble
+from jobs.errors import Cancelled, Postponed, Refusal, disk_trouble
 from jobs.models import LONGEST_TITLE, Job
 from jobs.queue import function_named, runs_inline
 
@@ -32,10 +32,11 @@ def run(job_id: int, worker: str = "", meanwhile: Callable[[], object] | None = 
 
     `meanwhile` is called with each written report of progress, and may raise to stop the job.
     """
-    job = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).first()
+    due = Job.objects.filter(pk=job_id, state=Job.State.QUEUED).exclude(not_before__gt=timezone.now())
+    job = due.first()
     if job is None:
         return
-    waiting = Job.objects.filter(pk=job_id, state=Job.State.QUEUED, attempts=job.attempts)
+    waiting = due.filter(attempts=job.attempts)
     job.attempts, job.worker = job.attempts + 1, worker
     if not waiting.update(
         state=Job.State.RUNNING, attempts=job.attempts, worker=worker, touched_at=timezone.now()
@@ -51,6 +52,10 @@ def run(job_id: int, worker: str = "", meanwhile: Callable[[], object] | None = 
         ending = {"state": Job.State.DONE, "result": result, "error": "", "done": F("total")}
     except Cancelled:
         ending = {"state": Job.State.CANCELLED}
+    except Postponed as postponed:
+        # Only a death counts as an attempt. Recovery wakes a worker when the time has come.
+        due_at = timezone.now() + postponed.wait
+        ending = {"state": Job.State.QUEUED, "not_before": due_at, "attempts": job.attempts - 1}
     except Refusal as refusal:
         ending = {"state": Job.State.FAILED, "error": str(refusal)}
     except Exception as error:

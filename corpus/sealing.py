@@ -1,0 +1,28 @@
+"""Secrets in the database. They are encrypted with ENCRYPTION_KEY, which unlike SECRET_KEY is in no backup."""
+
+import hashlib
+import json
+from base64 import urlsafe_b64encode
+
+from cryptography.fernet import Fernet, InvalidToken
+from django.conf import settings
+from django.views.decorators.debug import sensitive_variables
+
+
+@sensitive_variables()
+def seal(secret: str, url: str) -> str:
+    return _cipher().encrypt(json.dumps([url, secret]).encode()).decode()
+
+
+@sensitive_variables()
+def unseal(sealed: str, url: str) -> str | None:
+    """None if it was sealed with another key, or for another address."""
+    try:
+        sealed_for, secret = json.loads(_cipher().decrypt(sealed))
+    except InvalidToken:
+        return None
+    return secret if sealed_for == url else None
+
+
+def _cipher() -> Fernet:
+    return Fernet(urlsafe_b64encode(hashlib.sha256(settings.ENCRYPTION_KEY.encode()).digest()))
