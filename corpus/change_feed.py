@@ -69,7 +69,7 @@ def _side_by_side(project: Project) -> Iterator[tuple[int, str, str, Any]]:
     sightings = project.sightings.order_by("document").values_list(
         "document", "key", "digest", "pk", "cursor"
     )
-    merged = heapq.merge(sightings.iterator(AT_ONCE), export_lines(project), key=itemgetter(0))
+    merged: Iterable[Any] = heapq.merge(sightings.iterator(AT_ONCE), export_lines(project), key=itemgetter(0))
     for document, group in groupby(merged, itemgetter(0)):
         # After a restore, a new document can have the number of one that was removed.
         noted, lines = {}, {}

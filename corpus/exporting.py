@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import cached_property
 from itertools import compress, groupby, islice, tee
 from operator import itemgetter
-from typing import Any
+from typing import Any, cast
 
 import orjson
-from django.db.models import Case, Count, Q, TextField, When
+from django.db.models import Case, Count, Q, QuerySet, TextField, When
 from django.db.models.functions import Cast
 
 from corpus.annotations import Withdrawals
@@ -26,6 +26,7 @@ _DOCUMENT = ("flagged", "document__key", "document__prediction", "document__conf
 _DOCUMENT_JSON = ("document__meta", "document__outside", "document__kept")
 _INTERFACE = "label-studio-interface"
 AT_ONCE = 500
+Ids = Sequence[int] | QuerySet  # of documents
 _UNFINISHED = Q(origin="") & ~Q(labels=[])
 # Labels that are being checked stay in the export until something takes their place.
 _AWAITS_CHECK = Q(is_under_check=True, origin="", labels=[])
@@ -63,7 +64,7 @@ def export_bytes(project: Project, format: str, records: Iterable[Record] | None
     return write_bytes(format, shape_of(project, format), own if records is None else records)
 
 
-def export_lines(project: Project, ids: Sequence[int] | None = None) -> Iterator[tuple[int, str, str]]:
+def export_lines(project: Project, ids: Ids | None = None) -> Iterator[tuple[int, str, str]]:
     """Each document's number and id, with its line of the JSON Lines export."""
     scheme = scheme_of(project)
     named, written = tee(_numbered_documents(project, ids))
@@ -86,11 +87,9 @@ def documents(project: Project, ids: Sequence[int] | None = None) -> Iterator[tu
     return ((record, sentences) for _, record, sentences in _numbered_documents(project, ids))
 
 
-def _numbered_documents(
-    project: Project, ids: Sequence[int] | None
-) -> Iterator[tuple[int, Record, list[int]]]:
+def _numbered_documents(project: Project, ids: Ids | None) -> Iterator[tuple[int, Record, list[int]]]:
     scheme = scheme_of(project)
-    withdrawals = Withdrawals(project, scheme, ids)
+    withdrawals = Withdrawals(project, scheme, cast(Sequence[int] | None, ids))
     chosen = project.sentences if ids is None else project.sentences.filter(document__in=ids)
     fields: list[Any] = [*_PLAIN, *map(_as_text, _SENTENCE_JSON), *_DOCUMENT, *map(_as_text, _DOCUMENT_JSON)]
     rows = chosen.order_by("document_id", "pk").values_list(*fields, _as_text("edges"))

@@ -44,7 +44,9 @@ def page_of_rows(
     else:
         ids, last = list(chosen.values_list("pk", flat=True)[:size]), None
     lines, characters = [], 0
-    for document, _, line in export_lines(project, ids):
+    # A list of thousands of ids costs the ORM half as much as exporting them.
+    wanted_ids = ids if where or not ids else chosen.filter(pk__lte=ids[-1]).values("pk")
+    for document, _, line in export_lines(project, wanted_ids):
         lines.append(line)
         if (characters := characters + len(line)) > PAGE_CHARACTERS:
             return RowPage(lines, document)

@@ -1,4 +1,4 @@
-"""Secrets in the database. They are encrypted with ENCRYPTION_KEY, which unlike SECRET_KEY is in no backup."""
+"""Secrets in the database, encrypted with ENCRYPTION_KEY, which unlike SECRET_KEY is in no backup."""
 
 import hashlib
 import json

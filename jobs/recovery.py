@@ -1,4 +1,4 @@
-"""What becomes of a job whose worker has gone, or whose message the broker has lost, or that was postponed."""
+"""What becomes of a job whose worker has gone, whose message the broker has lost, or that was postponed."""
 
 from django.conf import settings
 from django.db.models import F, Q, QuerySet

@@ -69,14 +69,14 @@ class Connection:
             time.sleep(min(pause, LONGEST_PAUSE))
 
 
-def lines_of(response: httpx.Response) -> Iterator[bytes]:
-    """Only a line feed ends a line, and what follows the last one is not a whole line."""
+def json_lines(response: httpx.Response) -> Iterator[Any]:
+    """What follows the last line feed is not a whole line. Many lines are parsed faster as one list."""
     rest = bytearray()
     for chunk in response.iter_bytes():
         rest += chunk
         if b"\n" in chunk:
-            *lines, rest = rest.split(b"\n")
-            yield from map(bytes, lines)
+            whole, _, rest = rest.rpartition(b"\n")
+            yield from json.loads(b"[" + whole.replace(b"\n", b",") + b"]")
 
 
 def _parsed(response: httpx.Response) -> Any:

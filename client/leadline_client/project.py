@@ -1,6 +1,5 @@
 """One project on the server: its rows in and out, and its progress."""
 
-import json
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -13,7 +12,7 @@ from uuid import uuid4
 import httpx
 
 from leadline_client import pushing, tables
-from leadline_client.connection import Connection, CutShort, lines_of
+from leadline_client.connection import Connection, CutShort, json_lines
 from leadline_client.errors import NotFound, Refused
 from leadline_client.releases import Release
 from leadline_client.tables import Row
@@ -83,9 +82,12 @@ class Project:
             "encoding": "utf-8",
         } | options
         with TemporaryFile() as file:
-            if not pushing.write_rows(pushing.rows_in(rows), file):
+            written = pushing.write_rows(pushing.rows_in(rows), file)
+            if not written.rows:
                 return Pushed()
             is_new = not self.exists()  # and a wrong token is found before a long upload
+            if is_new and written.has_late_labels and not (task or options.get("document_labels_only")):
+                form["task"] = "documents"  # the server would judge a large push by its first rows
             answer = self._call(
                 "POST",
                 "import",
@@ -258,7 +260,7 @@ def _id_lists(ids: Any) -> list[list[str]]:
 def _read_changes(response: httpx.Response) -> Changes:
     latest: dict[str, Row | None] = {}
     cursor = None
-    for change in map(json.loads, lines_of(response)):
+    for change in json_lines(response):
         if "row" in change:
             latest[change["row"]["id"]] = change["row"]
         elif "removed" in change:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from datetime import date, time, timedelta
 from decimal import Decimal
 from pathlib import PurePath
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 from uuid import UUID
 
 from leadline_client.tables import META_PREFIX, NO_LABEL, Row
@@ -15,14 +15,17 @@ NULLABLE = {"label", "labels", "output", "spans", "relations", "source"}
 LARGEST_EXACT_FLOAT = 2**53
 
 
+class Written(NamedTuple):
+    rows: int
+    has_late_labels: bool  # for whole texts, though the first row has none
+
+
 def rows_in(given: Any) -> Iterator[Row]:
-    """From dicts or texts, a pandas or Polars DataFrame, an Arrow table or a `datasets.Dataset`."""
+    """From dicts or texts, a pandas DataFrame, an Arrow table or a `datasets.Dataset`."""
     if isinstance(given, str | bytes | Mapping | PurePath):
         raise TypeError(f"Give a list of rows or a DataFrame, not one {type(given).__name__}.")
     if hasattr(given, "itertuples"):
         return map(_from_table, _pandas_rows(given))
-    if hasattr(given, "iter_rows"):
-        return map(_from_table, given.iter_rows(named=True))
     if hasattr(given, "to_pylist") and hasattr(given, "column_names"):
         return map(_from_table, given.to_pylist())
     if getattr(given, "features", None):
@@ -47,13 +50,16 @@ def as_json(value: Any) -> Any:
     return json.loads(json.dumps(value, default=_plain), parse_constant=lambda _: None)
 
 
-def write_rows(rows: Iterable[Row], file: IO[bytes]) -> int:
-    """Returns how many. The server reads NaN as null."""
+def write_rows(rows: Iterable[Row], file: IO[bytes]) -> Written:
+    """The server reads NaN as null."""
+    is_late, starts_bare = False, False
     encode, count = json.JSONEncoder(default=_plain, separators=(",", ":")).encode, 0
     for count, row in enumerate(rows, 1):
         if count == 1:
             # Without it, the server would take a lone field such as `channel` for the labels.
             row = row | {"meta": row.get("meta", {})}
+            starts_bare = row.keys().isdisjoint({"label", "words", "tokens"})
+        is_late = is_late or (starts_bare and isinstance(row.get("label"), str))
         try:
             if type(row.get("id", "")) not in (str, int):
                 row = row | {"id": id_of(row["id"]) or None}
@@ -61,7 +67,7 @@ def write_rows(rows: Iterable[Row], file: IO[bytes]) -> int:
         except (TypeError, ValueError) as error:
             raise ValueError(f"Row {count} cannot be sent, so none was. {error}") from None
     file.flush()
-    return count
+    return Written(count, is_late)
 
 
 def _as_row(row: Any) -> Row:

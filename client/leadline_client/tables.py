@@ -34,8 +34,9 @@ def to_dataset(rows: Iterable[Row], label_names: Sequence[str]) -> "Dataset":
     datasets, arrow = _library("datasets"), import_module("pyarrow")
     columns, features = _columns(rows), {}
     for name in columns.keys() & {"label", "labels"}:
-        columns[name], names, is_list = _numbered(columns[name], label_names)
+        numbered, names, is_list = _numbered(columns[name], label_names)
         if names:
+            columns[name] = numbered
             kind = datasets.ClassLabel(names=names)
             features[name] = datasets.Sequence(kind) if is_list else kind
 

@@ -36,7 +36,7 @@ class Watch:
             self.bar.reset()
         self.bar.total, self.bar.n = total or None, done
         self.bar.refresh()
-        time.sleep(min(max(FIRST_PAUSE, (now - self.began) / 20), LONGEST_PAUSE, left))
+        time.sleep(min(max(FIRST_PAUSE, (now - self.began) / 30), LONGEST_PAUSE, left))
 
     def pause_for(self, job: dict[str, Any]) -> None:
         self.pause(job["stage"] or job["title"], job["done"], job["total"], not job["no_worker"])

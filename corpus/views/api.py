@@ -14,6 +14,7 @@ from corpus import team, uploads
 from corpus.access import project_view, signed_in
 from corpus.api import PAGING, paged, validated
 from corpus.models import Member, Role
+from corpus.option_names import for_api
 from corpus.pages import shareable_url
 from jobs import queue
 from jobs.models import Job
@@ -84,8 +85,10 @@ def job(request: Request, member: Member, job_id: int) -> Response:
     if request.method == "POST":
         (queue.retry if validated(JobActionSerializer, request)["action"] == "retry" else queue.cancel)(found)
         found.refresh_from_db()
-    is_imported = found.name == uploads.IMPORT_JOB and found.result
-    return Response(describe(found) | ({"result": uploads.for_sender(found.result)} if is_imported else {}))
+    if found.name != uploads.IMPORT_JOB:
+        return Response(describe(found))
+    result = found.result and uploads.for_sender(found.result)
+    return Response(describe(found) | {"result": result, "error": for_api(found.error)})
 
 
 @extend_schema(parameters=PAGING, responses={200: dict}, tags=["account"], operation_id="tokens_list")

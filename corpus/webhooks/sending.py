@@ -87,7 +87,7 @@ def _headers(delivery: Delivery) -> dict[str, str]:
 
 
 async def _post(url: str, headers: dict[str, str], body: str) -> int:
-    """One time limit covers it all, where the library's would start again with each byte. No reply is read."""
+    """One time limit covers it all, as the library's would start again with each byte. No body is read."""
     async with (
         asyncio.timeout(TIMEOUT_SECONDS),
         httpx2.AsyncClient(follow_redirects=False, trust_env=False, timeout=None) as client,

@@ -113,6 +113,14 @@ def test_a_push_whose_replies_are_lost_is_one_file(flaky, either_way):
     assert (Document.objects.count(), SourceFile.objects.count(), Upload.objects.count()) == (3, 1, 0)
 
 
+@pytest.mark.one_machine
+def test_labels_that_come_late_still_make_a_documents_project(remote, worker, monkeypatch):
+    monkeypatch.setattr("labeling.api.data.IMPORTED_AT_ONCE_BYTES", 0)
+    with worker(Lane.FILES):
+        remote.push([*(f"text {n}" for n in range(2000)), {"id": "last", "text": "late", "label": "a"}])
+    assert remote.rows(ids=["last"])[0]["label"] == "a"
+
+
 def test_twin_requests_get_one_answer(live_server, token, either_way):
     def send(text="one"):
         reply = httpx.post(
