@@ -1,5 +1,6 @@
 """Rows on their way in, through a real server."""
 
+import json
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 
@@ -128,7 +129,7 @@ def test_twin_requests_get_one_answer(live_server, token, either_way):
             json={"documents": [{"id": "1", "text": text}], "name": "rows.csv"},
             headers={"Authorization": f"Token {token}", "Idempotency-Key": "k"},
         )
-        return reply.status_code, reply.text
+        return reply.status_code, json.dumps(reply.json(), sort_keys=True)
 
     with ThreadPoolExecutor(3) as pool:
         ((status, _),) = set(pool.map(send, ["one"] * 3))
