@@ -25,6 +25,8 @@ from corpus.splitting import DocumentRows, Splitter, insert_documents
 from corpus.survey import Room, Spool, Survey, survey_file
 from corpus.tasks import task_of
 from corpus.tasks.choosing import ImportOptions, prepare_project
+from corpus.webhooks.announcing import announce
+from corpus.webhooks.events import ImportFinished
 from jobs.errors import Cancelled, Conflict, Refusal
 from jobs.progress import Progress, silent
 
@@ -270,5 +272,6 @@ class Storing:
         if reading.is_table:
             file.columns = self.survey.first_columns
         file.save(update_fields=["is_complete", "notes", "columns"])
+        announce(self.project, ImportFinished(file.pk, file.name, file.stored, file.resent))
         if self.has_changed:
             self.project.revise()

@@ -1,5 +1,5 @@
 from django.contrib.auth import views as auth
-from django.urls import path
+from django.urls import include, path
 
 from corpus.views import accounts, api, projects, team, uploads
 
@@ -15,6 +15,7 @@ urlpatterns = [
     path("p/<str:name>/settings/", projects.project_settings, name="settings"),
     path("p/<str:name>/delete/", projects.delete, name="delete-project"),
     path("p/<str:name>/jobs/<int:job_id>/", projects.control_job, name="job"),
+    path("", include("corpus.webhooks.urls")),
     path("api/tokens", api.tokens, name="api-tokens"),
     path("api/tokens/<int:token_id>", api.revoke_token, name="api-token"),
     path("api/projects/<str:name>/members", api.members, name="api-members"),

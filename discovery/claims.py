@@ -7,6 +7,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from corpus.tasks import fold
+from corpus.webhooks.announcing import announce
+from corpus.webhooks.events import FindingConfirmed
 from crowd import ledger, visits
 from crowd.models import Channel, Stop
 from discovery import hunters, known, pay
@@ -155,6 +157,9 @@ def _require_known(hunt: Hunt, label: str, file_name: str) -> None:
 
 
 def _set_status(step: Step, status: str) -> None:
+    is_found = status == ClaimStatus.CONFIRMED and not step.hunt.is_simulated
+    if is_found and Step.objects.filter(pk=step.pk).exclude(status=status).exists():
+        announce(step.hunt.project, FindingConfirmed(step.hunt_id, step.pk, step.label))
     step.status = status
     step.save(update_fields=["status", "label", "by_owner", "already_wrong", "confidence"])
     pay.settle(step.hunter)

@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from labeling import output_errors
-from labeling.api import data, projects, queue
+from labeling.api import data, projects, queue, rows
 from labeling.api import labels as label_routes
 from labeling.api import releases as release_routes
 from labeling.conversion import views as conversion
@@ -42,6 +42,9 @@ api = [
     path("files", projects.files, name="api-files"),
     path("files/<int:file_id>", data.remove_file, name="api-file"),
     path("documents/<path:key>", data.remove_document, name="api-document"),
+    path("rows/search", rows.search, name="api-rows"),
+    path("rows/changes", rows.changes, name="api-row-changes"),
+    path("rows/remove", rows.remove, name="api-remove-rows"),
     path("check-labels", checking.start_by_api, name="api-check-labels"),
     path("convert", conversion.convert_by_api, name="api-convert"),
     path("promise", projects.promise, name="api-promise"),

@@ -2,6 +2,7 @@
 
 JOBS = {
     "import_upload": "corpus.uploads.import_upload",
+    "deliver_webhook": "corpus.webhooks.sending.deliver",
     "remove_file": "labeling.removing.remove_file",
     "convert_to_spans": "labeling.conversion.starting.convert",
     "forget_text": "inference.forgetting.forget",

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.contrib.auth.decorators import login_not_required
 from django.db import Error as DatabaseFailure
 from django.db.models import Count, Min
+from django.db.models.functions import Coalesce
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare
@@ -43,7 +44,8 @@ def _metrics() -> Iterator[str]:
     jobs = Job.objects.values_list("lane", "state").annotate(Count("pk"))
     counts = {(lane, state): count for lane, state, count in jobs}
     now = timezone.now()
-    oldest = dict(Job.objects.filter(state=Job.State.QUEUED).values_list("lane").annotate(Min("created_at")))
+    due = Job.objects.filter(state=Job.State.QUEUED).exclude(not_before__gt=now)
+    oldest = dict(due.values_list("lane").annotate(since=Min(Coalesce("not_before", "created_at"))))
     yield from _gauge(
         "workers",
         "Workers that were heard from lately.",

@@ -25,7 +25,7 @@ home.prepare_home(LEADLINE_HOME)
 # Not env.str, which would take a value that starts with $ for another variable's name.
 GIVEN_SECRET_KEY = os.environ.get("LEADLINE_SECRET_KEY", "")
 SECRET_KEY = GIVEN_SECRET_KEY or home.secret_key(LEADLINE_HOME)
-# For the keys of endpoints. Unlike the secret key, it is in no backup.
+# For the keys of endpoints and webhooks. Unlike the secret key, it is in no backup.
 ENCRYPTION_KEY = os.environ.get("LEADLINE_ENCRYPTION_KEY") or home.secret_key(LEADLINE_HOME, "encryption-key")
 METRICS_TOKEN = os.environ.get("LEADLINE_METRICS_TOKEN", "")
 
@@ -50,6 +50,7 @@ PROLIFIC_KEYS_URL = (
 CURRENCY = env.str("LEADLINE_CURRENCY", "") or "$"
 MODEL_ENDPOINTS = env.json("LEADLINE_MODEL_ENDPOINTS", {})
 CHAT_ENDPOINTS = env.json("LEADLINE_CHAT_ENDPOINTS", {})
+WEBHOOK_HOSTS = env.list("LEADLINE_WEBHOOK_HOSTS", default=[])
 JOB_SILENCE_LIMIT = timedelta(seconds=env.int("LEADLINE_JOB_SILENCE_SECONDS", 45))
 DATA_UPLOAD_MAX_MEMORY_SIZE = env.int("LEADLINE_MAX_REQUEST_BYTES", 10**7)
 # The Labels page posts a name and a key for each label.
@@ -98,6 +99,7 @@ INSTALLED_APPS = [
     "drf_spectacular_sidecar",
     "rest_framework",
     "corpus.tokens",
+    "corpus.webhooks",
 ]
 
 MIDDLEWARE = [

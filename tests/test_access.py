@@ -18,7 +18,7 @@ ROUTES = {
     SIGNED_IN: "projects account api-projects api-tokens api-token api-schema api-docs",
     CREATOR: "new-project",
     UPLOADER: "preview",
-    ADMINISTRATOR: "endpoints endpoint",
+    ADMINISTRATOR: "endpoints endpoint webhook-hosts",
     Role.ANNOTATOR: """home annotate browse edit guidelines my-flags answer-flag hunts hunt-work hunt-vote
         api-next api-submit api-next-document api-submit-many
         api-skip api-unskip api-status api-sentences api-labels
@@ -33,6 +33,8 @@ ROUTES = {
         redaction api-redaction api-redaction-file
         release download-release api-releases api-release api-release-file
         certificate simulate-sample overlap paid withdraw payout
+        api-rows api-row-changes api-remove-rows
+        webhooks api-webhooks api-webhook api-webhook-test api-deliveries api-delivery-retry
         remove-document remove-file api-document api-file convert api-convert
         api-project api-import api-files api-export api-promise api-certificate api-jobs api-job
         api-labels:POST api-label api-remove-label api-member api-invitations api-teamwork api-withdraw

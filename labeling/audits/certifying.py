@@ -13,6 +13,8 @@ from corpus.codes import SPANS
 from corpus.exporting import documents, export_bytes
 from corpus.models import Project, Sentence
 from corpus.tasks import Scheme, scheme_of
+from corpus.webhooks.announcing import announce
+from corpus.webhooks.events import ReleaseCreated
 from jobs.errors import Refusal
 from jobs.files import replacing
 from jobs.progress import Progress, silent
@@ -87,7 +89,8 @@ def keep(release: Release) -> Release:
         store_export(release.pk)
     with locked(release.project):
         row = Release.objects.filter(pk=release.pk)
-        row.filter(number=None).update(number=_next_number(release.project))
+        if row.filter(number=None).update(number=(number := _next_number(release.project))):
+            announce(release.project, ReleaseCreated(number, release.summary["export_sha256"]))
         if not row.update(is_deleted=False):
             raise Refusal("The export has changed since it was certified.")
     release.refresh_from_db(fields=["number", "is_deleted"])
@@ -184,6 +187,7 @@ def _take_place(new: Release) -> list[Release]:
     was_asked_for = Promise.objects.filter(project=project, is_wanted=True).update(is_wanted=False)
     if was_asked_for or not project.releases.filter(audit=new.audit).exists():
         new.number = _next_number(project)
+        announce(project, ReleaseCreated(new.number, new.summary["export_sha256"]))
     project.releases.filter(number=None).delete()
     new.save()
     return unfetched

@@ -25,7 +25,7 @@ def api(owner, make_project):
 
 def test_import_next_submit_status_and_export(api):
     body = {"documents": [{"text": "Win now", "id": "x"}], "task": "documents", "labels": ["spam", "ham"]}
-    assert api("import", body, "mail").json() == {"documents": 1, "notes": []}
+    assert api("import", body, "mail").json().items() >= {"documents": 1, "resent": 0, "notes": []}.items()
     (item,) = api("next", {}, "mail").json()["items"]
     assert api("submit", {"sentence": item["sentence"], "label": "spam"}, "mail").json() == {"stored": True}
     assert api("submit", {"sentence": item["sentence"], "label": "ham"}, "mail").status_code == 409

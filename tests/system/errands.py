@@ -11,6 +11,7 @@ from corpus import storage
 from corpus.models import Project, Role
 from corpus.projects import find_project
 from corpus.tokens.issuing import issue
+from corpus.webhooks import hosts
 from crowd.models import Entry
 from discovery import hunts
 from discovery.models import Hunt, Vote
@@ -28,6 +29,10 @@ def add_annotators(project, names):
     members = find_project(project).members
     for user in User.objects.filter(username__in=names):
         members.create(user=user, role=Role.ANNOTATOR)
+
+
+def allow_webhooks(host):
+    hosts.allow(host)
 
 
 def projects():

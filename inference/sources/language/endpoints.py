@@ -3,16 +3,13 @@
 A stored key is encrypted with ENCRYPTION_KEY, which is in no backup. SECRET_KEY is in every one.
 """
 
-import hashlib
-import json
-from base64 import urlsafe_b64encode
 from typing import Any
 from urllib.parse import urlsplit
 
-from cryptography.fernet import Fernet, InvalidToken
 from django.conf import settings
 from django.views.decorators.debug import sensitive_variables
 
+from corpus.sealing import seal, unseal
 from inference.sources.language.models import StoredEndpoint
 from inference.sources.language.recipe import LOCAL_MODELS, Endpoint
 from jobs.errors import Refusal
@@ -56,7 +53,7 @@ def save_endpoint(stored: StoredEndpoint, options: dict[str, Any], key: str | No
     if key is None and stored.sealed_key and options["url"] != stored.options["url"]:
         raise Refusal("A key is only ever sent to the address that it was entered for. Enter it again.")
     if key is not None:
-        stored.sealed_key = key and _cipher().encrypt(json.dumps([options["url"], key]).encode()).decode()
+        stored.sealed_key = key and seal(key, options["url"])
     stored.options = options
     stored.save()
 
@@ -68,14 +65,4 @@ def has_readable_key(stored: StoredEndpoint) -> bool:
 @sensitive_variables()
 def _opened(stored: StoredEndpoint) -> str | None:
     """None if it was sealed with another key, or for another address."""
-    if not stored.sealed_key:
-        return ""
-    try:
-        url, key = json.loads(_cipher().decrypt(stored.sealed_key))
-    except InvalidToken:
-        return None
-    return key if url == stored.options["url"] else None
-
-
-def _cipher() -> Fernet:
-    return Fernet(urlsafe_b64encode(hashlib.sha256(settings.ENCRYPTION_KEY.encode()).digest()))
+    return unseal(stored.sealed_key, stored.options["url"]) if stored.sealed_key else ""
