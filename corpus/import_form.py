@@ -170,7 +170,8 @@ class ImportForm(forms.Form):
     labels = forms.CharField(
         required=False,
         widget=forms.Textarea({"rows": 3}),
-        help_text="One on each line, or separated by commas. You can change them and their keys later.",
+        help_text="One on each line, or separated by commas. You can change them and their keys later. "
+        "For whole documents you can leave this empty, and Leadline will suggest some.",
     )
     use = forms.ChoiceField(
         label="The file's labels",

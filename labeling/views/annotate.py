@@ -17,6 +17,7 @@ from labeling.answers.settling import pending_answers, what_it_waits_for
 from labeling.guidance import flags, guidelines
 from labeling.guidance.models import LONGEST_NOTE
 from labeling.models import Purpose
+from labeling.proposals import proposing
 from labeling.queue.items import Items
 from labeling.whole_documents import Sight, queues_by_document, whole_document
 
@@ -70,7 +71,8 @@ def edit(request: HttpRequest, member: Member, sentence_id: int) -> HttpResponse
     wanted = query.pop("back", ["browse"])[0]
     route = wanted if wanted in WAYS_BACK else "browse"
     back = reverse(route, args=[reference_to(member.project)], query=query)
-    return _screen(request, member, WAYS_BACK[route], items, whole, back=back)
+    opened = reverse("edit", args=[reference_to(project), 0], query=request.GET)
+    return _screen(request, member, WAYS_BACK[route], items, whole, back=back, opened=opened)
 
 
 def _opened(member: Member, sentences: list[Sentence]) -> list[dict[str, Any]]:
@@ -95,8 +97,8 @@ def screen_config(
     """What labeling/screen_base.html and its script need. With `items` they replace the queue.
 
     `urls` must name `next` and `submit`. What needs `skip`, `unskip`, `flag`, `replies`, `example`,
-    `guidelines`, `home` or `back` is left out without it. The page goes to `finished` when the queue ends,
-    and to `page` to load itself again.
+    `new_label`, `guidelines`, `home` or `back` is left out without it. The page goes to `finished` when the
+    queue ends, and to `page` to load itself again, or to `opened` to do so at another sentence.
     """
     scheme, examples = scheme_of(project), guidelines.shown_examples(project)[:EXAMPLES_BESIDE]
     background = scheme.named_background
@@ -147,10 +149,14 @@ def _screen(
     """With `whole` it shows whole documents: the one that is given there, or else the queue's."""
     project = member.project
     routes = ROUTES | ({"example": "api-examples"} if member.may_review else {})
+    if task_of(project).has_label_list:
+        routes["new_label"] = "api-create-label" if member.may_review else "api-label-proposals"
     urls = {name: reverse(route, args=[reference_to(project)]) for name, route in routes.items()}
     urls["page"] = address_with(request, reference_to(project))
     if task_of(project).marks_words and not whole:
         way_back = request.GET.dict() if items else {"back": "annotate"}
         urls["whole"] = reverse("edit", args=[reference_to(project), 0], query=way_back | {"whole": 1})
-    config = screen_config(request, project, member.user, urls | more_urls, items) | {"whole": whole}
-    return project_page(request, member, tab, "labeling/annotate.html", config=config)
+    config = screen_config(request, project, member.user, urls | more_urls, items)
+    config |= {"whole": whole, "makes_labels": member.may_review}
+    decided = proposing.take_news(project, member.user)
+    return project_page(request, member, tab, "labeling/annotate.html", config=config, decided=decided)

@@ -60,6 +60,11 @@ export class Editor {
     this.edited();
   }
 
+  /** As `pick`, but it never saves. */
+  mark(label) {
+    this.pick(label);
+  }
+
   pickFromShortlist(digit) {
     const label = this.draft.shortlist[digit - 1];
     if (label) this.pick(label);

@@ -2,6 +2,7 @@
 
 import { byId, onSingleClick } from "./dom.js";
 import { listenToKeys } from "./keyboard.js";
+import { NewLabel } from "./new_label.js";
 import { remarksOf } from "./remarks.js";
 import { tellApart } from "./scheme.js";
 import { config, start } from "./start.js";
@@ -11,6 +12,7 @@ export function open(Scheme, Editor) {
   const session = start(new Scheme(tellApart(config)), Editor);
   const { editor } = session;
   listenToKeys({ editor, session, remarks: remarksOf(session) });
+  new NewLabel(session);
   byId("show-help").addEventListener("click", () => {
     editor.focus(); // closing a dialog gives the focus back to whatever had it
     byId("help").showModal();

@@ -125,7 +125,7 @@ export class Picker {
       event.key
     ];
     if (step && count && !event.shiftKey) this.#activate((Math.max(-1, this.#active + step) + count) % count);
-    else if (event.key === "Enter" && active && !event.repeat) this.#pick(active);
+    else if (event.key === "Enter" && !event.shiftKey && active && !event.repeat) this.#pick(active);
     else if (event.key === "Escape") this.onLeave();
     else return;
     event.preventDefault();

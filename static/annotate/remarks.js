@@ -1,4 +1,4 @@
-// The two dialogs that say something about the text on screen: a flag, and an example for the guidelines.
+// The dialogs that say something about the text on screen, such as a flag or an example for the guidelines.
 
 import { announce, byId, fill } from "./dom.js";
 import { messagesIn } from "./server.js";
@@ -8,13 +8,15 @@ const TROUBLE = {
   "signed-out": "You are signed out. Reload the page to sign in.",
 };
 
-class Remark {
+export class Remark {
   #draft = null;
+  #done;
 
   /** `name` is both the dialog's id and its URL's. `before` may return a reason not to send. */
   constructor(name, session, { before = () => "", done }) {
     this.dialog = byId(name);
     this.session = session;
+    this.#done = done;
     if (!this.dialog) return;
     this.form = this.dialog.querySelector("form");
     this.problem = this.dialog.querySelector(".problem");
@@ -26,18 +28,25 @@ class Remark {
       event.preventDefault();
       if (this.form.ariaBusy) return;
       this.form.ariaBusy = "true";
-      const problem = (await before()) || (await this.#send(name));
+      const obstacle = await before();
+      const { problem, body } = obstacle ? { problem: obstacle } : await this.#send(name);
       this.form.ariaBusy = null;
       fill(this.problem, problem);
       if (problem) return;
       this.form.reset();
       this.dialog.close();
       session.editor.focus();
-      this.#draft.remark = done;
-      announce(done);
-      session.onChange();
-      if (event.submitter?.value === "skip" && session.editor.draft === this.#draft) session.skip();
+      this.finish(body, event);
     });
+  }
+
+  /** The server has taken it, and replied with `body`. */
+  finish(body, { submitter }) {
+    const { session } = this;
+    this.#draft.remark = this.#done;
+    announce(this.#done);
+    session.onChange();
+    if (submitter?.value === "skip" && session.editor.draft === this.#draft) session.skip();
   }
 
   open() {
@@ -53,7 +62,8 @@ class Remark {
   async #send(name) {
     const fields = { ...Object.fromEntries(new FormData(this.form)), sentence: this.#draft.item.sentence };
     const { outcome, body } = await this.session.server.post(name, fields);
-    return outcome === "ok" ? "" : (TROUBLE[outcome] ?? (messagesIn(body).join(" ") || "That was refused."));
+    if (outcome === "ok") return { problem: "", body };
+    return { problem: TROUBLE[outcome] ?? (messagesIn(body).join(" ") || "That was refused.") };
   }
 }
 

@@ -73,6 +73,12 @@ export class Session {
     else location.reload();
   }
 
+  /** The page is about to load again, and should come back to this draft even if it is untouched. */
+  putAside() {
+    this.#leaving = true;
+    this.#keep(this.editor.draft, true);
+  }
+
   save() {
     if (this.#isSecondTap() || !this.editor.check()) return;
     this.#send(this.editor.draft);
@@ -181,12 +187,12 @@ export class Session {
     return draft;
   }
 
-  #keep(draft) {
-    const { item, tags, edges, edited, outcome } = draft;
+  #keep(draft, isWanted = draft.edited) {
+    const { item, tags, edges, outcome } = draft;
     const reopened = outcome === "saved" && !this.correcting;
     const kept = { tags, edges, numbers: this.scheme.numbers, text: item.text, blind: item.blind };
     this.#bounce.end();
-    if (edited) this.edits.put(item.sentence, { ...kept, item: reopened && { ...item, hints: null } });
+    if (isWanted) this.edits.put(item.sentence, { ...kept, item: reopened && { ...item, hints: null } });
     else this.edits.remove(item.sentence);
     this.onChange();
   }

@@ -3,7 +3,7 @@
 const KEEP_MS = 30 * 24 * 60 * 60 * 1000;
 
 /** Storage may be full or switched off. Labelling goes on, with the work held in memory alone. */
-function attempt(action, fallback) {
+export function attempt(action, fallback) {
   try {
     return action();
   } catch {

@@ -1,6 +1,7 @@
 // Starts a labelling screen, whatever its editor: the session, its status, and the buttons that all share.
 
 import { byId, onSingleClick } from "./dom.js";
+import { Resumption } from "./new_label.js";
 import { Status } from "./status.js";
 import { Trouble } from "./trouble.js";
 
@@ -8,7 +9,7 @@ export const config = JSON.parse(byId("annotate-config").textContent);
 const { Session } = await import(config.whole ? "./whole/session.js" : "./session.js");
 
 export function start(scheme, Editor) {
-  const views = [new Status(), new Trouble()];
+  const views = [new Status(), new Trouble(), new Resumption(config)];
   const draw = () => views.forEach((view) => view.draw(session));
   const session = new Session(config, scheme, Editor, draw);
   onSingleClick(byId("save"), () => session.save());

@@ -12,6 +12,10 @@ class DocumentEditor extends Editor {
     this.onChoice(label);
   }
 
+  mark(label) {
+    super.pick(label);
+  }
+
   /** Tries a document's next or previous label without saving, starting with the likely ones. */
   cycle(step) {
     const { draft, scheme } = this;

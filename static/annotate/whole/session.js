@@ -80,6 +80,12 @@ export class Session {
     location.replace(this.config.urls.page);
   }
 
+  /** The page is about to load again. */
+  putAside() {
+    this.#leaving = true;
+    this.#keep();
+  }
+
   /** Saves the sentences that the selection is in, and goes to the next that needs an answer. */
   save() {
     const { visit } = this;
