@@ -2,8 +2,8 @@
 
 Each draw is of some intents, with all their texts and no labels. Each intent is matched to one group
 (Hungarian matching), and the score is the share of texts in their intent's group. k-means gets the same
-vectors, ten starts, and the true number of intents, which `discover` has to choose. Seeds 0 to 15 were used to
-design the method.
+vectors, ten starts, and the true number of intents, which `discover` has to choose. It was designed on
+seeds 0 to 15.
 """
 
 import csv
@@ -23,6 +23,7 @@ from sklearn.metrics.cluster import contingency_matrix
 from benchmarks.harness import parser, print_header, print_row, start_installation
 
 FIRST_SEED = 100
+HARD = 0.79
 # The split, the intents in a draw, and the share of `--draws` that is made.
 CASES = [("train", 20, 1), ("test", 20, 1), ("train", 5, 0.25), ("test", 77, 0)]
 
@@ -79,22 +80,41 @@ def quality(data: Path, draws: int) -> None:
             groups = discovered(name, len(drawn))
             means = KMeans(count, n_init=10, random_state=seed).fit_predict(vectors_of(texts[drawn]))
             rows.append([groups.max() + 1, *(matched_share(intents[drawn], one) for one in (groups, means))])
-        found, ours, theirs = np.array(rows).T
-        shares = [f"{one.mean():.1%} ({one.min():.1%} to {one.max():.1%})" for one in (ours, theirs)]
-        spread = f"{found.min():.0f} to {found.max():.0f}"
-        print_row([split, count, len(rows), spread, *shares, (ours >= 0.8).sum(), (ours > theirs).sum()])
+        report([split, count], table := np.array(rows))
+        if count == 20 and (is_hard := table[:, 2] < HARD).any():
+            report([f"{split}, k-means under {HARD:.0%}", count], table[is_hard])
+
+
+def report(case: list[object], table: np.ndarray) -> None:
+    found, ours, theirs = table.T
+    shares = [f"{one.mean():.1%} ({one.min():.1%} to {one.max():.1%})" for one in (ours, theirs)]
+    spread = f"{found.min():.0f} to {found.max():.0f}"
+    print_row([*case, len(table), spread, *shares, (ours >= 0.8).sum(), (ours > theirs).sum()])
 
 
 def speed(data: Path, total: int) -> None:
     """Banking77 has too few texts, so they are repeated."""
     texts = np.concatenate([read(data / "banking77" / f"{split}.csv")[0] for split in ("train", "test")])
-    vectors_of(texts)
+    from labeling.grouping.core.clustering import cluster
+
+    vectors, rng = vectors_of(texts), np.random.default_rng(0)
     imported("large", np.resize(texts, total))
     print_header(["Texts", "Step", "CPU seconds"])
     for step, options in (("`discover`", {}), ("`discover --accept`", {"accept": True})):
         started = time.process_time()
         discovered("large", total, **options)
         print_row([f"{total:,}", step, f"{time.process_time() - started:.1f}"])
+    vectors = vectors[np.arange(total) % len(vectors)]
+    vectors += 0.005 * rng.standard_normal(vectors.shape, np.float32)
+    started = time.process_time()
+    cluster(vectors.astype(np.float16), None, rng)
+    print_row(
+        [
+            f"{total:,}",
+            "Grouping alone, with noise that makes each distinct",
+            f"{time.process_time() - started:.1f}",
+        ]
+    )
 
 
 def main() -> None:

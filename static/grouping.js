@@ -1,4 +1,4 @@
-// The Discover page: buttons that wait for ticks, one action at a time, and the reader's place kept.
+// The Discover page: buttons that wait for ticks, and keeping typed names and the reader's place.
 
 const form = document.getElementById("groups");
 const PLACE = `leadline place ${location.pathname}`;
@@ -22,9 +22,7 @@ if (form) {
   followTicks();
   form.addEventListener("change", followTicks);
   form.addEventListener("submit", (event) => {
-    if (isSent) return event.preventDefault();
     isSent = true;
-    setTimeout(() => (isSent = false), 5000); // if no page comes, the owner can try again
     if (/^(save|drop|split:|accept:)/.test(event.submitter?.value)) sessionStorage.setItem(PLACE, scrollY);
   });
   addEventListener("beforeunload", (event) => !isSent && isRenamed() && event.preventDefault());

@@ -46,7 +46,9 @@ def option_for(survey: Survey) -> str:
         return "nested"
     if survey.several or reading.multilabel:
         return "multilabel"
-    task = reading.task or (Task.DOCUMENTS if reading.is_table else Task.WORDS)
+    # Rows with no labels are most often messages to sort, for which labels can be discovered.
+    has_rows = reading.is_table or reading.format in ("csv", "tsv")
+    task = reading.task or (Task.DOCUMENTS if has_rows else Task.WORDS)
     return next(name for name, option in TASK_OPTIONS.items() if option.task == task)
 
 

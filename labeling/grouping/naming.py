@@ -41,9 +41,10 @@ def by_phrases(groups: Sequence[Group], others: Sequence[Group], against_others:
     taken = {fold(group.name) for group in others}
     for group, phrases in zip(groups, key_phrases(samples, ordinary, count=PHRASES), strict=True):
         group.phrases = [phrase for phrase in phrases if len(phrase) < LONGEST_NAME // 2]
-        # A comma would split the name wherever labels are typed as a list.
         first, *rest = group.phrases or ["group"]
-        group.name = _first_free([first, *(f"{first} / {other}" for other in rest)], taken)
+        pairs = [f"{first} / {other}" for other in rest]
+        # One word says too little.
+        group.name = _first_free([first, *pairs] if " " in first else [*pairs, first], taken)
 
 
 def _first_free(names: Sequence[str], taken: set[str]) -> str:

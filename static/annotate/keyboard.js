@@ -6,7 +6,7 @@ const ACTIVATION_KEYS = new Set(["Enter", " "]);
 
 /** Keys work while the focus is on the text, on a control beside it, or nowhere. */
 function isForEditor({ target, key, defaultPrevented, isComposing }) {
-  if (defaultPrevented || isComposing || target.closest("input, dialog, header, nav")) return false;
+  if (defaultPrevented || isComposing || target.closest("input, dialog, header, nav, [inert]")) return false;
   return !(ACTIVATION_KEYS.has(key) && target.closest("a, button, summary"));
 }
 

@@ -70,6 +70,7 @@ export class NewLabel extends Remark {
     const wanted = { number: body.label.number, place: placeOf(session), cursor, anchor, from, to };
     if (session.scheme.byNumber.get(wanted.number)) return give(session, wanted);
     session.putAside();
+    document.body.inert = true; // a second Enter must not save the draft without its label
     attempt(() => sessionStorage.setItem(keyOf(config), JSON.stringify(wanted)));
     location.replace(config.urls.opened?.replace("/browse/0/", `/browse/${item.sentence}/`) ?? config.urls.page);
   }
