@@ -68,8 +68,10 @@ urlpatterns = [
     path("api/projects/<str:name>", projects.settings, name="api-project"),
     path("api/projects/<str:name>/", include(api)),
     path("", include("labeling.browse.urls")),
+    path("", include("labeling.grouping.urls")),
     path("", include("labeling.guidance.urls")),
     path("", include("labeling.patterns.urls")),
+    path("", include("labeling.proposals.urls")),
     path("", include("labeling.teams.urls")),
     path("work/<slug:token>/<slug:action>", visit.act, name="visit-action"),
 ]

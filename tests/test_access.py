@@ -22,10 +22,10 @@ ROUTES = {
     Role.ANNOTATOR: """home annotate browse edit guidelines my-flags answer-flag hunts hunt-work hunt-vote
         api-next api-submit api-next-document api-submit-many
         api-skip api-unskip api-status api-sentences api-labels
-        api-guidelines api-examples api-flags api-flag api-flag-replies
+        api-guidelines api-examples api-flags api-flag api-flag-replies api-label-proposals
         api-hunts api-next-step api-step api-next-vote api-vote""",
     Role.REVIEWER: """disputes settle people agreement gold history flags save-guidelines save-example
-        bulk-label bulk-undo assign mistakes
+        bulk-label bulk-undo assign mistakes api-create-label
         api-members api-disputes api-settle api-settle-clear api-agreement api-people api-history api-gold
         api-guidelines:PUT api-examples:POST api-example api-documents api-bulk api-bulk-preview
         api-bulk-undo api-assign api-unassign api-mistakes api-mistakes-search api-mistakes-choose""",
@@ -40,6 +40,8 @@ ROUTES = {
         model finetune model-kind model-encoder download-model calibration cascade guard output-errors
         sources source api-sources api-source check-labels api-check-labels changes
         prompting stop-prompting resume-prompting prompt-report api-prompt-resume
+        discover api-groups api-group api-split-group api-merge-groups api-accept-groups
+        label-proposals decide-label-proposal api-label-proposal
         patterns remove-pattern api-patterns api-pattern-preview api-pattern
         api-model api-predict api-calibration api-cascade api-guard api-output-errors
         api-prompt api-prompt-try api-prompt-start api-prompt-stop api-prompt-report

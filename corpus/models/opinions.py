@@ -15,6 +15,7 @@ class SourceKind(models.TextChoices):
     ENDPOINT = "endpoint", "Endpoint"
     TERMS = "terms", "Terms"
     PATTERN = "pattern", "Pattern"
+    GROUPS = "groups", "Groups"
 
 
 class StoredSource(models.Model):

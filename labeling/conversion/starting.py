@@ -17,6 +17,7 @@ from jobs.errors import Conflict, Refusal
 from jobs.models import Job, Lane
 from jobs.progress import Progress
 from jobs.queue import cancel, enqueue
+from jobs.running import current_job
 from labeling.audits.freezing import retire
 from labeling.browse.models import Check, IndexFile, Segment, Snapshot
 from labeling.conversion.rewriting import Rewriting
@@ -51,7 +52,7 @@ def start_converting(project: Project) -> Job | None:
 def convert(project_id: int, progress: Progress) -> None:
     """It is one transaction, because no page could read a project that was half of each task."""
     project = Project.objects.get(pk=project_id)
-    _wait_for_other_jobs(project, progress)
+    wait_for_other_jobs(project, progress)
     progress(TITLE, 0, 0)
     with locked(project):
         project.refresh_from_db()
@@ -60,7 +61,7 @@ def convert(project_id: int, progress: Progress) -> None:
         if cause := obstacle(project):
             raise Refusal(cause)
         retire(project)
-        stale = _drop_what_was_worked_out(project)
+        stale = drop_what_was_worked_out(project)
         before = scheme_of(Project.objects.get(pk=project_id))  # which stays a words project
         _change_task(project)
         ids = iter(list(project.documents.order_by("pk").values_list("pk", flat=True)))
@@ -72,9 +73,11 @@ def convert(project_id: int, progress: Progress) -> None:
         storage.discard(path)
 
 
-def _wait_for_other_jobs(project: Project, progress: Progress) -> None:
+def wait_for_other_jobs(project: Project, progress: Progress) -> None:
     """Any that had read the project would store labels of words in it. None starts while this one is on."""
     others = Job.objects.filter(subject=project.subject, state__in=Job.ACTIVE).exclude(name=JOB)
+    if own := current_job():
+        others = others.exclude(pk=own.pk)
     for job in others.filter(key=plan_key(project)):
         cancel(job)
     deadline = time.monotonic() + LONGEST_WAIT_SECONDS
@@ -88,7 +91,7 @@ def _wait_for_other_jobs(project: Project, progress: Progress) -> None:
         cancel(job)
 
 
-def _drop_what_was_worked_out(project: Project) -> list[Path]:
+def drop_what_was_worked_out(project: Project) -> list[Path]:
     """Models, plans and indexes are all made again. Returns their files, which go once this is committed."""
     holders: list[IndexFile | Release] = [
         *Segment.objects.filter(project=project),

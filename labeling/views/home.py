@@ -15,6 +15,7 @@ from inference.models import COMBINED
 from jobs.models import Job
 from labeling.counts import counts_of
 from labeling.models import FROM_FILES, Phase, simulated_answers
+from labeling.proposals import proposing
 from labeling.queue.pacing import keep_moving
 from labeling.simulation import simulation_key
 from labeling.status import Status
@@ -60,6 +61,7 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
         title=next(title for title, _, is_current in steps if is_current),
         is_simulated=simulated_answers(project).exists(),
         files_with_notes=project.files.exclude(notes=[]).count(),
+        proposed_labels=member.is_owner and proposing.waiting(project).count(),
         documents=documents,
         has_begun=has_begun,
         offers_check=offers_check,

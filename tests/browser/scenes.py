@@ -28,6 +28,7 @@ from labeling.changes import set_promise, set_teamwork
 from labeling.guidance import flags, guidelines
 from labeling.paid.offers import set_offer
 from labeling.patterns import matching
+from labeling.proposals import proposing
 from labeling.queue.gold import set_gold
 from labeling.rounds.advancing import advance
 from labeling.simulation import Annotators, simulate
@@ -93,6 +94,13 @@ class Scenes:
         bulk.assign_slice(project.members.get(user=owner), person, Filters(source="undecided"), 3)
         study = set_offer(project, price=3, items_each=10, budget=1000).study
         return {"sentence_id": disputed.pk, "user_id": person.pk, "token": study.token}
+
+    def grouped(self):
+        """Text with no labels, its groups, and a label that someone has proposed."""
+        project = self.make_project([UNBROKEN, *(row["text"] for row in topic_rows(40))], task="documents")
+        run("discover", project.name)
+        proposing.propose(project, self.owner, project.sentences.first(), "links", "It is only an address.")
+        return {}
 
     def checked(self):
         """Labels that were checked beside a model's predictions, and certified."""

@@ -33,6 +33,7 @@ PAGES = {
         mistakes people withdraw agreement gold model prompting labels guidelines?q=Paris promise team paid
         visit convert""",
     "busy": "home",
+    "grouped": "home discover label-proposals",
     "letters": "redaction promise edit?whole=1",
     "related": "labels remove-label disputes agreement history browse promise",
     "suggested": "model prompting",
@@ -49,7 +50,7 @@ PAGES = {
 }
 # These only take a form and lead to a page, or give a file or a figure. So does the API.
 NOT_PAGES = """logout health metrics job delete-project simulate-sample settle bulk-undo save-guidelines
-    save-example answer-flag source check-labels visit-action
+    save-example answer-flag decide-label-proposal source check-labels visit-action
     download download-release payout finetune model-kind model-encoder download-model stop-prompting
     resume-prompting remove-pattern prompt-report new-hunt hunt-end hunt-decide hunt-download hunt-scores"""
 DRAWN_BY_SCRIPT = {

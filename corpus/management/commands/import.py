@@ -1,12 +1,13 @@
 from argparse import ArgumentParser
 from pathlib import Path
+from shlex import quote
 from typing import Any
 
 from corpus.formats import READERS
 from corpus.forms import label_names
 from corpus.importing import ImportOptions, import_files
 from corpus.models import Project, Task
-from corpus.tasks import task_of
+from corpus.tasks import scheme_of, task_of
 from jobs.commands import LeadlineCommand
 
 
@@ -59,3 +60,6 @@ class Command(LeadlineCommand):
         kind = task_of(project).with_article(project)
         count = f"{imported.documents:,} document{'s' * (imported.documents != 1)}"
         self.stdout.write(f"Imported {count} into {name}, {kind} project.")
+        may_discover = task_of(project).has_label_column or (project.task == Task.WORDS and not given["task"])
+        if imported.documents and may_discover and not scheme_of(project).is_ready:
+            self.note(f"It has no labels yet. To have some suggested, run: leadline discover {quote(name)}")
