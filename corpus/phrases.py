@@ -102,7 +102,7 @@ def _texts_with(texts: Sequence[str]) -> Counter[str]:
 
 def _phrases(text: str) -> set[str]:
     """Runs of words with no punctuation or number in them, and no function word at either end."""
-    found = set()
+    found = set[str]()
     starts: list[tuple[int, bool]] = []
     for start, end in split_words(text):
         if not text[start].isalpha():

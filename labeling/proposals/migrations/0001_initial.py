@@ -9,7 +9,7 @@ class Migration(migrations.Migration):
     initial = True
 
     dependencies = [
-        ("corpus", "0011_alter_storedsource_kind"),
+        ("corpus", "0012_groups_as_a_source"),
         migrations.swappable_dependency(settings.AUTH_USER_MODEL),
     ]
 

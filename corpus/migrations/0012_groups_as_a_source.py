@@ -5,7 +5,7 @@ from django.db import migrations, models
 
 class Migration(migrations.Migration):
     dependencies = [
-        ("corpus", "0010_whole_documents"),
+        ("corpus", "0011_transfers"),
     ]
 
     operations = [
