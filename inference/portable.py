@@ -14,6 +14,7 @@ from safetensors import safe_open
 from corpus.formats import Record
 from corpus.formats.archives import zip_members
 from corpus.formats.textfile import READ_ERRORS
+from corpus.storage import StorageError
 from corpus.tasks import Scheme, scheme_of
 from inference.arrays import UNREADABLE
 from inference.encoder_names import BASE_FILE
@@ -22,6 +23,7 @@ from inference.lines import Entry, Line, guesses, prediction_lines, sentences_of
 from inference.models import Model
 from inference.store import encoder_for, reading_files
 from jobs.errors import Refusal, disk_trouble
+from jobs.progress import Progress
 
 FORMAT = 1
 MANIFEST, ENCODER_FOLDER = "leadline.json", "encoder"
@@ -34,22 +36,37 @@ def can_export(model: Model) -> bool:
 
 
 def export_model(model: Model, folder: Path) -> None:
-    """The folder appears only once it is whole."""
+    with new_folder(folder, MANIFEST) as draft:
+        manifest, files = _contents(model)
+        for name, source in files.items():
+            (draft / name).parent.mkdir(exist_ok=True)
+            shutil.copyfile(source, draft / name)
+        (draft / MANIFEST).write_text(manifest, encoding="utf-8")
+
+
+def export_onnx(model: Model, folder: Path, progress: Progress) -> None:
+    """This imports torch."""
+    from inference.onnx import writing
+
+    with new_folder(folder, writing.MANIFEST) as draft:
+        writing.write_onnx(model, progress, draft)
+
+
+@contextmanager
+def new_folder(folder: Path, manifest: str) -> Iterator[Path]:
+    """Gives a draft to write in. The folder appears only once it is whole."""
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise Refusal(f"{folder} already exists. Name a new or empty folder.")
-    manifest, files = _contents(model)
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryDirectory(dir=folder.parent) as workshop:
-            draft = Path(workshop) / "model"
-            for name, source in files.items():
-                (draft / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(source, draft / name)
-            (draft / MANIFEST).write_text(manifest, encoding="utf-8")
+        with tempfile.TemporaryDirectory(dir=folder.parent) as draft:
+            yield Path(draft)
             folder.mkdir(exist_ok=True)
             # The manifest marks a model folder, so it arrives last.
-            for path in sorted(draft.iterdir(), key=lambda path: path.name == MANIFEST):
+            for path in sorted(Path(draft).iterdir(), key=lambda path: path.name == manifest):
                 path.rename(folder / path.name)
+    except StorageError:
+        raise
     except OSError as error:
         raise Refusal(f"Cannot write {folder}: {error.strerror}.") from error
 
@@ -143,9 +160,10 @@ def _read_manifest(folder: Path) -> tuple[str, _Names]:
 def _contents(model: Model) -> tuple[str, dict[str, Path]]:
     """The manifest, and each other file by its name in the folder. Scores stay behind."""
     if not KINDS[model.kind].is_portable:
+        other_way = ", or export it with --onnx" if KINDS[model.kind].onnx else ""
         raise Refusal(
             f"{model} cannot be exported as a folder: only Leadline's own model can, with one label a "
-            "word or document. Give predict the project's name instead."
+            f"word or document. Give predict the project's name instead{other_way}."
         )
     if not model.has_files:
         raise Refusal(f"The files of {model} were removed when newer models arrived.")
