@@ -1,7 +1,9 @@
-"""Where the data lives: in the data folder on one machine, or on servers that several machines share."""
+"""The servers that an installation may use: a database, a storage, and a provider of single sign-on."""
 
+import os
 from pathlib import Path
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.core.exceptions import ImproperlyConfigured
 from environ import Env
@@ -48,3 +50,21 @@ def storages(env: Env) -> dict[str, Any]:
         }
         chosen["shared"] = {"BACKEND": "leadline.s3.SharedClientStorage", "OPTIONS": options}
     return chosen
+
+
+def sign_on() -> dict[str, str]:
+    """Empty while it is off. Not by `Env`, which takes a secret that starts with $ for a variable's name."""
+    names = {key: f"LEADLINE_OIDC_{key.upper()}" for key in ("issuer", "client_id", "client_secret")}
+    given = {key: os.environ.get(name, "").strip() for key, name in names.items()}
+    if not any(given.values()):
+        return {}
+    if missing := [names[key] for key, value in given.items() if not value]:
+        raise ImproperlyConfigured(f"Single sign-on also needs {' and '.join(missing)}.")
+    issuer = urlsplit(given["issuer"])
+    is_local = issuer.scheme == "http" and issuer.hostname in ("localhost", "127.0.0.1", "::1")
+    if not (issuer.hostname and (issuer.scheme == "https" or is_local)) or "/.well-known/" in issuer.path:
+        raise ImproperlyConfigured(
+            f"{names['issuer']} must look like https://id.example.org/realm, with no /.well-known/ part. "
+            f"It is {given['issuer']}."
+        )
+    return given | {"name": os.environ.get("LEADLINE_OIDC_NAME", "").strip() or issuer.hostname}
