@@ -98,7 +98,13 @@ def rights(line: Row, gold: Row) -> list[bool]:
 def compare(title: str, name: str, folder: Path, test: list[Row]) -> None:
     file = written(folder.with_suffix(".test.jsonl"), [{"text": text_of(row)} for row in test])
     own, own_time = timed(lambda: run("predict", name, file))
-    script = [sys.executable, str(folder / "predict.py"), str(file)]
+    script = [
+        sys.executable,
+        str(folder / "predict.py"),
+        str(file),
+        "--threads",
+        os.environ.get("OMP_NUM_THREADS", "0"),
+    ]
     exported, script_time = timed(lambda: subprocess.check_output(script, encoding="utf-8"))
     alike = [(a, b) for a, b in zip(own, exported, strict=True) if guess_of(a) == guess_of(b)]
     gaps = np.concatenate([np.abs(np.subtract(chances_of(a), chances_of(b))) for a, b in alike])

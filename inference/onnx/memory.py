@@ -249,7 +249,7 @@ def _recalibrated(predictor: Recalibrated, vectors: Value, chances: Value, chose
         scaled = ((sum(rest, first) / (len(rest) + 1) + 1e-12).op("Log") / temperature).op("Softmax")
         return _doubted(task, (scaled * chosen).sum(), float(fitted[-1, 0]))
 
-    # The other methods depend only on the guess's chance, and on whether it is background. So each is a table.
+    # The other methods depend only on the guess's chance, and on whether it is background: a table.
     grid = expit(
         np.arange(-LOG_ODDS_LIMIT, LOG_ODDS_LIMIT + LOG_ODDS_STEP, LOG_ODDS_STEP) + LOG_ODDS_STEP / 2
     )

@@ -110,7 +110,8 @@ def test_the_only_way_in_stays_and_a_disabled_account_has_none(provider, owner, 
     sign_in(client, "7")
     assert "no way to sign in" in client.post("/account/sign-on/", {"unlink": "1"}, follow=True).text
     User.objects.exclude(pk=owner.pk).update(is_active=False)
-    assert "has been disabled" in sign_in(client := Client(), "7").text and get_user(client).is_anonymous
+    client = Client()
+    assert "has been disabled" in sign_in(client, "7").text and get_user(client).is_anonymous
     client.force_login(owner)
     assert "already linked" in client.get(link_address(client, "7"), follow=True).text
 
@@ -119,7 +120,8 @@ def test_wrong_passwords_do_not_lock_single_sign_on(provider, client, settings):
     settings.AXES_FAILURE_LIMIT = 1
     sign_in(client, "8")
     wrong = {"username": get_user(client).username, "password": "wrong"}
-    assert (client := Client()).post("/sign-in/", wrong).status_code == 429
+    client = Client()
+    assert client.post("/sign-in/", wrong).status_code == 429
     sign_in(client, "8")
     assert get_user(client).is_authenticated
 

@@ -19,17 +19,24 @@ from tokenizers import Tokenizer
 
 TEXTS_AT_ONCE, TOKENS_AT_ONCE = 64, 512
 Line = dict[str, Any]
+Offsets = list[tuple[int, int]]
 
 
 class Model:
-    def __init__(self, folder: str | Path = Path(__file__).parent, **session_options: Any) -> None:
+    def __init__(self, folder: str | Path = Path(__file__).parent, threads: int = 0) -> None:
+        """With 0 threads, it uses every core."""
         self.settings = json.loads(Path(folder, "settings.json").read_text(encoding="utf-8"))
         self.labels = self.settings["labels"]
         self.tokenizer = Tokenizer.from_file(str(Path(folder, "tokenizer.json")))
         self.tokenizer.encode_special_tokens = True  # a "[SEP]" in a text is only text
-        options = {"providers": ["CPUExecutionProvider"]} | session_options
-        self.encoder = onnxruntime.InferenceSession(Path(folder, "encoder.onnx"), **options)
-        self.head = onnxruntime.InferenceSession(Path(folder, "head.onnx"), **options)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = threads
+        # Otherwise each graph's idle threads take cores from the other's.
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        self.encoder, self.head = (
+            onnxruntime.InferenceSession(Path(folder, name), options, ["CPUExecutionProvider"])
+            for name in ("encoder.onnx", "head.onnx")
+        )
 
     def predict(self, texts: Iterable[str]) -> list[Line]:
         """A result for each text, in order."""
@@ -56,35 +63,40 @@ class Model:
     def words(self, texts: list[str]) -> list[Line]:
         from splitting import split_words
 
-        return [self.label_words(text, split_words(text, **self.settings["words"])) for text in texts]
+        return self.label_words(texts, [split_words(text, **self.settings["words"]) for text in texts])
 
-    def label_words(self, text: str, offsets: list[tuple[int, int]]) -> Line:
-        """For a text whose words are known, as (start, end) pairs."""
-        from splitting import split_sentences
+    def label_words(self, texts: list[str], words: list[Offsets]) -> list[Line]:
+        """For texts whose words are known, as (start, end) pairs."""
+        from splitting import sentences_of
 
-        guesses = []
-        for first, stop in pairwise(split_sentences(text, offsets)):
-            start = offsets[first][0] if first else 0
-            ((vectors, tokens),) = self.read(
-                [text[start : offsets[stop][0] if stop < len(offsets) else None]]
-            )
-            starts, ends = np.array(offsets[first:stop]).T - start
+        sentences = (one for pair in zip(texts, words, strict=True) for one in sentences_of(*pair))
+        guesses = (guess for batch in batches(sentences) for guess in self.word_guesses(batch))
+        lines = []
+        for text, offsets in zip(texts, words, strict=True):
+            own = list(islice(guesses, len(offsets)))
+            labels = [label for label, _ in own]
+            line = {
+                "words": [text[start:end] for start, end in offsets],
+                "offsets": [list(pair) for pair in offsets],
+                "labels": labels,
+                "probabilities": [chance for _, chance in own],
+                "spans": self.spans(text, offsets, labels),
+            }
+            lines.append(line)
+        return lines
+
+    def word_guesses(self, sentences: list[tuple[str, Offsets]]) -> Iterator[tuple[str | None, float]]:
+        read = self.read([text for text, _ in sentences])
+        for (_, offsets), (vectors, tokens) in zip(sentences, read, strict=True):
+            starts, ends = np.array(offsets).T
             # A word that the tokenizer drops borrows the token that follows it.
             lows = np.searchsorted(tokens[:, 1], starts, side="right")
             counts = np.maximum(np.searchsorted(tokens[:, 0], ends) - lows, 1)
             lows = np.minimum(lows + len(self.settings["opening"]), len(vectors) - 1)
             means = [vectors[low : low + count].mean(axis=0) for low, count in zip(lows, counts, strict=True)]
-            guesses += self.guesses({"vectors": as_stored(means)})
-        labels = [label for label, _ in guesses]
-        return {
-            "words": [text[start:end] for start, end in offsets],
-            "offsets": [list(pair) for pair in offsets],
-            "labels": labels,
-            "probabilities": [chance for _, chance in guesses],
-            "spans": self.spans(text, offsets, labels),
-        }
+            yield from self.guesses({"vectors": as_stored(means)})
 
-    def spans(self, text: str, offsets: list[tuple[int, int]], labels: list[str | None]) -> list[Line]:
+    def spans(self, text: str, offsets: Offsets, labels: list[str | None]) -> list[Line]:
         spans, before = list[Line](), None
         for (start, end), label in zip(offsets, labels, strict=True):
             name, continues = self.settings["marks"].get(label, (None, False))
@@ -171,13 +183,14 @@ def main() -> None:
     parser.add_argument(
         "--jsonl", action="store_true", help='each line is JSON with "text", as in FILE.jsonl'
     )
+    parser.add_argument("--threads", type=int, default=0, help="by default, one for each core")
     given = parser.parse_args()
     suffix = Path(given.file).suffix.lower()
     if given.file != "-" and not Path(given.file).exists():
         parser.error(f"there is no file {given.file}")
     if suffix in (".csv", ".tsv", ".json", ".conll") and not given.jsonl:
         parser.error(f"{suffix} files cannot be read. Give a text on each line, or JSON Lines")
-    model = Model()
+    model = Model(threads=given.threads)
     for rows in batches(rows_of(given.file, given.jsonl or suffix in (".jsonl", ".ndjson"))):
         for row, line in zip(rows, model.predict(row["text"] for row in rows), strict=True):
             sys.stdout.buffer.write(

@@ -4,7 +4,8 @@ import re
 import unicodedata
 import warnings
 from bisect import bisect_left
-from functools import cache
+from collections.abc import Iterator
+from functools import lru_cache
 from itertools import accumulate, pairwise
 
 from tokenizers import Regex
@@ -37,7 +38,7 @@ def split_words(text: str, word: str, unspaced: str, needs_dictionary: str) -> l
     return words
 
 
-@cache
+@lru_cache(maxsize=8192)
 def stand_in(grapheme: str, unspaced: str) -> str:
     first = grapheme[0]
     if all(one.isspace() or unicodedata.category(one) in ("Cc", "Cf") for one in grapheme):
@@ -67,6 +68,13 @@ def inside_dictionary_words(text: str, script: str) -> set[int]:
         return set()
     words = ((run.start(), *word) for run in runs for word in WordBreaker(run[0], "und").segments())
     return {shift + at for shift, start, end in words for at in range(start + 1, end)}
+
+
+def sentences_of(text: str, offsets: list[tuple[int, int]]) -> Iterator[tuple[str, list[tuple[int, int]]]]:
+    """Each one's text, and its words' offsets in that."""
+    for first, stop in pairwise(split_sentences(text, offsets)):
+        start, end = offsets[first][0] if first else 0, offsets[stop][0] if stop < len(offsets) else None
+        yield text[start:end], [(low - start, high - start) for low, high in offsets[first:stop]]
 
 
 def split_sentences(text: str, offsets: list[tuple[int, int]]) -> list[int]:
