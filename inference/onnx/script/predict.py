@@ -119,7 +119,7 @@ class Model:
         cleaned = [re.sub("[\ud800-\udfff]", "\ufffd", text) for text in texts]
         encodings = [self.tokenizer.encode(text, add_special_tokens=False) for text in cleaned]
         by_text = [list(self.windows(encoding.ids)) for encoding in encodings]
-        windows, kept = [window for own in by_text for window in own], {}
+        windows, kept = [window for own in by_text for window in own], dict[int, np.ndarray]()
         waiting = sorted(range(len(windows)), key=lambda index: -len(windows[index][0]))
         while waiting:
             longest = len(windows[waiting[0]][0])

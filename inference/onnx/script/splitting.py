@@ -16,7 +16,9 @@ GRAPHEMES = Split(Regex(r"\X"), "isolated")
 ELIDED = re.compile(r"(?:(?i:[cdjlmnst]|un|sant|quest|.*(?:ll|qu))|(.*)[b-df-hj-np-tv-xzç])['’]")
 VOWEL = re.compile(r"[aeiouhyàáâèéêëìíîïòóôùúûœ0-9]", re.IGNORECASE)
 STOP = re.compile(r"""[.!?…؟।]["'”’»)\]]*\s+|[。！？]+[」』”’）]*""")
-SHORTENED = re.compile(r"\b(?:[^\W\dI]|(?<=\n)I|Mrs?|Ms|Dr|Prof|St|Jr|Sr|Inc|Ltd|Co|[Nn]os?|Nr|Art|vs|etc)\.\s*\Z")
+SHORTENED = re.compile(
+    r"\b(?:[^\W\dI]|(?<=\n)I|Mrs?|Ms|Dr|Prof|St|Jr|Sr|Inc|Ltd|Co|[Nn]os?|Nr|Art|vs|etc)\.\s*\Z"
+)
 
 
 def split_words(text: str, word: str, unspaced: str, needs_dictionary: str) -> list[tuple[int, int]]:
