@@ -21,6 +21,7 @@ from inference.encoder_names import BASE_FILE
 from inference.kinds import KINDS
 from inference.lines import Entry, Line, guesses, prediction_lines, sentences_of
 from inference.models import Model
+from inference.onnx.exports import require_exportable
 from inference.store import encoder_for, reading_files
 from jobs.errors import Refusal, disk_trouble
 from jobs.progress import Progress
@@ -48,6 +49,7 @@ def export_onnx(model: Model, folder: Path, progress: Progress) -> None:
     """This imports torch."""
     from inference.onnx import writing
 
+    require_exportable(model)
     with new_folder(folder, writing.MANIFEST) as draft:
         writing.write_onnx(model, progress, draft)
 

@@ -64,6 +64,7 @@ def export(project_id: int, progress: Progress) -> None:
 
     project = Project.objects.get(pk=project_id)
     model = require_model(project)
+    require_exportable(model)
     with workshop() as folder:
         write_onnx(model, progress, folder)
         progress("Storing it", 0, 0)

@@ -230,8 +230,8 @@ def _confidence(predictor: Predictor, chances: Value, chosen: Value, depth: Valu
         _log_ratio(others.max() * (task.n_labels - 1), others.sum(), 40),
     ]
     weights = predictor.confidence.right_weights.tolist()
-    right = sum(weight * feature for weight, feature in zip(weights, features, strict=False)).op("Sigmoid")
-    return _doubted(task, right, float(predictor.confidence.sample_size))
+    first, *rest = (weight * feature for weight, feature in zip(weights, features, strict=False))
+    return _doubted(task, sum(rest, first).op("Sigmoid"), float(predictor.confidence.sample_size))
 
 
 def _recalibrated(predictor: Recalibrated, vectors: Value, chances: Value, chosen: Value) -> Value:

@@ -16,7 +16,6 @@ from inference.encoding.reading import unit_of
 from inference.kinds import KINDS
 from inference.models import Model
 from inference.onnx.encoder import write_encoder
-from inference.onnx.exports import require_exportable
 from inference.onnx.graph import Head
 from inference.onnx.memory import FEWEST_HOLDERS
 from inference.store import encoder_for
@@ -30,7 +29,6 @@ LARGEST_GRAPH = 2 * 10**9  # bytes, the limit of ONNX's format
 
 
 def write_onnx(model: Model, progress: Progress, folder: Path) -> None:
-    require_exportable(model)
     progress("Writing the model", 0, 0)
     head = import_module(KINDS[model.kind].onnx).head_of(model)
     progress("Writing and checking the encoder", 0, 0)
