@@ -17,6 +17,7 @@ from corpus.models import Project, Sentence
 from inference.encoding.cache import KEY, Shards
 from inference.encoding.reading import vector_cache
 from inference.models import SupportExample
+from inference.onnx.exports import exports_folder
 from inference.sources.language.models import CachedReply
 from jobs.progress import Progress
 
@@ -43,6 +44,7 @@ def forget(project_id: int, name: str, progress: Progress) -> None:
     if Project.objects.filter(pk=project_id).exists():
         _forget_vectors(project.folder / "vectors", gone_here, progress)
         _forget_replies(project_id, gone_here)
+        storage.discard(exports_folder(project))
     else:
         storage.discard(project.folder)
     workshops.remove_abandoned()

@@ -4,6 +4,7 @@ from inference import api, views
 from inference.cascade.views import cascade_api, cascade_page
 from inference.combining import views as source_views
 from inference.guard.views import guard_api, guard_page
+from inference.onnx import views as onnx_views
 from inference.prompting import api as prompt_api
 from inference.prompting import endpoint_views
 from inference.prompting import views as prompt_views
@@ -14,6 +15,10 @@ urlpatterns = [
     path("p/<str:name>/model/encoder/", views.change_encoder, name="model-encoder"),
     path("p/<str:name>/model/kind/", views.change_kind, name="model-kind"),
     path("p/<str:name>/model/<int:version>/download/", views.download_model, name="download-model"),
+    path("p/<str:name>/model/onnx/", onnx_views.onnx_page, name="onnx"),
+    path("p/<str:name>/model/onnx/download/", onnx_views.download, name="download-onnx"),
+    path("api/projects/<str:name>/model/onnx", onnx_views.onnx_api, name="api-onnx"),
+    path("api/projects/<str:name>/model/onnx/file", onnx_views.file_api, name="api-onnx-file"),
     path("api/projects/<str:name>/predict", api.predict, name="api-predict"),
     path("api/projects/<str:name>/model", api.model_in_use, name="api-model"),
     path("p/<str:name>/model/sources/", source_views.sources_page, name="sources"),

@@ -12,6 +12,7 @@ JOBS = {
     "score_part": "inference.kinds.memory.kind.score_part",
     "score_everything": "inference.kinds.choosing.score_everything",
     "predict_texts": "inference.predict.predict_texts",
+    "export_onnx": "inference.onnx.exports.export",
     "calibrate": "inference.comparing.calibrate",
     "build_cascade": "inference.cascade.building.build_cascade",
     "guard_upload": "inference.guard.finding.guard_upload",

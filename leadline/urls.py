@@ -10,6 +10,7 @@ handler500 = failures.server_error
 
 urlpatterns = [
     path("", include("corpus.urls")),
+    path("", include("corpus.signon.views")),
     path("", include("inference.urls")),
     path("", include("labeling.urls")),
     path("", include("discovery.urls")),

@@ -12,6 +12,8 @@ atexit.register(shutil.rmtree, os.environ["LEADLINE_HOME"], ignore_errors=True)
 # Tests must never reach the servers of a real installation, only those that tests/servers.py starts.
 for name in ("DATABASE_URL", "CELERY_BROKER_URL", "LEADLINE_S3_BUCKET", "LEADLINE_SECRET_KEY"):
     os.environ.pop(name, None)
+for name in ("ISSUER", "CLIENT_ID", "CLIENT_SECRET"):
+    os.environ.pop(f"LEADLINE_OIDC_{name}", None)
 os.environ.update(json.loads(os.environ.get("LEADLINE_TEST_SERVERS", "{}")))
 
 from leadline.settings import *  # noqa: F403

@@ -14,8 +14,8 @@ ANYONE, SIGNED_IN, CREATOR, UPLOADER = "anyone", "signed in", "creator", "upload
 ADMINISTRATOR = "administrator"
 # The lowest role that a route is for. `name:METHOD` is an exception for one method.
 ROUTES = {
-    ANYONE: "login logout join visit visit-action health metrics api-backend-webhook",
-    SIGNED_IN: "projects account api-projects api-tokens api-token api-schema api-docs",
+    ANYONE: "login logout join sign-on sign-on-return visit visit-action health metrics api-backend-webhook",
+    SIGNED_IN: "projects account sign-on-link api-projects api-tokens api-token api-schema api-docs",
     CREATOR: "new-project",
     UPLOADER: "preview",
     ADMINISTRATOR: "endpoints endpoint",
@@ -38,6 +38,7 @@ ROUTES = {
         api-labels:POST api-label api-remove-label api-member api-invitations api-teamwork api-withdraw
         api-offer api-offer-refusal api-study api-workers api-forget api-payouts
         model finetune model-kind model-encoder download-model calibration cascade guard output-errors
+        onnx download-onnx api-onnx api-onnx-file
         sources source api-sources api-source check-labels api-check-labels changes
         prompting stop-prompting resume-prompting prompt-report api-prompt-resume
         patterns remove-pattern api-patterns api-pattern-preview api-pattern

@@ -39,6 +39,7 @@ class ModelKind:
     explains: bool = False  # it has `explain`, for whole documents
     has_support: bool = False  # it matches against a memory layer's support, to which findings can be added
     is_portable: bool = False  # it can be exported as a folder
+    onnx: str = ""  # the module whose `head_of` writes it as an ONNX graph
     keeps_comparison: bool = False  # its calibrators are too slow to compare whenever a model is made
 
     def fit(self, project: Project, progress: Progress) -> Model:
@@ -88,6 +89,7 @@ MEMORY = ModelKind(
     explains=True,
     has_support=True,
     is_portable=True,
+    onnx="inference.onnx.memory",
     keeps_comparison=True,
 )
 IMPORTED = ModelKind(
@@ -109,7 +111,9 @@ PROMPTED = ModelKind(
     labels_new_text=True,
     explains=True,
 )
-MULTILABEL = ModelKind("multilabel", "Leadline's own model", "inference.kinds.multilabel")
+MULTILABEL = ModelKind(
+    "multilabel", "Leadline's own model", "inference.kinds.multilabel", onnx="inference.onnx.multilabel"
+)
 SEQ2SEQ = ModelKind(
     "seq2seq",
     "A text-to-text model",

@@ -42,7 +42,7 @@ PAGES = {
     "asked_for_spans": "prompting patterns endpoints endpoint",
     "certified": "home annotate export certificate release",
     "auditing": "home annotate export promise",
-    "several": "annotate browse model",
+    "several": "annotate browse model onnx",
     "outputs": "annotate browse prompting model output-errors",
     "drafted": "hunt",
     "hunted": "hunts hunt hunt-work hunt-vote findings findings?show=confirmed hunt-workers hunt-fix",
@@ -50,6 +50,7 @@ PAGES = {
 # These only take a form and lead to a page, or give a file or a figure. So does the API.
 NOT_PAGES = """logout health metrics job delete-project simulate-sample settle bulk-undo save-guidelines
     save-example answer-flag source check-labels visit-action
+    download-onnx sign-on sign-on-return sign-on-link
     download download-release payout finetune model-kind model-encoder download-model stop-prompting
     resume-prompting remove-pattern prompt-report new-hunt hunt-end hunt-decide hunt-download hunt-scores"""
 DRAWN_BY_SCRIPT = {
