@@ -1,7 +1,8 @@
 """ADMIT and Venn-ADMIT sets (Schmaltz and Rasooly 2022).
 
 ADMIT sets have a conformal threshold for each label in each partition, and Venn-ADMIT widens them where
-their own record is poor. The floors on how sure a singleton must be are ours.
+their own record is poor. The floors on how sure a singleton must be are ours. So is `caution`: how many
+times each miss of the calibration sample counts, for text that is unlike it.
 """
 
 from collections.abc import Callable, Iterable
@@ -32,7 +33,7 @@ class Admit:
     thresholds: np.ndarray  # [PARTITIONS, labels]
 
     @classmethod
-    def fit(cls, guesses: Guesses, truth: np.ndarray, alpha: float = ALPHA) -> "Admit":
+    def fit(cls, guesses: Guesses, truth: np.ndarray, caution: float = 1.0) -> "Admit":
         """Each threshold is the ⌊α(n + 1)⌋-th smallest probability that n rows gave to their true label.
 
         Rare labels share one set of thresholds. If even their pool is small, they stay in every set.
@@ -49,7 +50,9 @@ class Admit:
             for cells in merged_cells(np.bincount(partition[members], minlength=PARTITIONS)):
                 sample = np.sort(scores[members & np.isin(partition, cells)])
                 if len(sample) >= KAPPA:
-                    thresholds[np.ix_(cells, groups == group)] = sample[int(alpha * (len(sample) + 1)) - 1]
+                    thresholds[np.ix_(cells, groups == group)] = sample[
+                        int(ALPHA / caution * (len(sample) + 1)) - 1
+                    ]
         return cls(band_edge, pooled, thresholds)
 
     def partition(self, guesses: Guesses) -> np.ndarray:
@@ -99,7 +102,7 @@ class VennAdmit:
     last_floors: np.ndarray
     farthest: np.ndarray  # the largest calibration distance
     # What the weighted Venn step needs. The categories of κ rows are numbered first, and then the pools.
-    alpha: np.ndarray = field(default_factory=lambda: np.array(ALPHA))
+    caution: np.ndarray = field(default_factory=lambda: np.array(1.0))
     pools: np.ndarray = field(default_factory=lambda: np.zeros((len(SIZE_EDGES) + 1, PARTITIONS), np.int64))
     covered: np.ndarray = field(default_factory=lambda: np.zeros(0))  # [categories, extra labels] rows
     memberships: np.ndarray = field(default_factory=lambda: np.zeros(0))  # [calibration rows, 2]
@@ -110,18 +113,18 @@ class VennAdmit:
         admit: Admit,
         guesses: Guesses,
         truth: np.ndarray,
-        alpha: float = ALPHA,
+        caution: float = 1.0,
         localiser: Localiser | None = None,
     ) -> "VennAdmit":
         """The localiser is for these very rows, and finds none of a row's own sentence."""
         n_labels, groups = guesses.probabilities.shape[1], label_groups(admit.pooled)
         is_alone = admit.sets(guesses).sum(axis=1) == 1
-        least_depth = np.array(fit_least_depth(guesses, truth, is_alone, groups, alpha))
+        least_depth = np.array(fit_least_depth(guesses, truth, is_alone, groups, caution))
         sure = sureness(guesses, least_depth)
 
         def floors_for(sets: np.ndarray) -> np.ndarray:
             alone = sets.sum(axis=1) == 1
-            return fit_floors(sure[alone], guesses.label[alone], truth[alone], groups, alpha)
+            return fit_floors(sure[alone], guesses.label[alone], truth[alone], groups, caution)
 
         first_floors = floors_for(admit.sets(guesses))
         sets = _tightened(admit.sets(guesses), guesses, sure, first_floors)
@@ -142,7 +145,7 @@ class VennAdmit:
                 samples.append(needed[members & np.isin(partition, cells)])
 
         covered = np.array([np.bincount(sample, minlength=n_labels + 1).cumsum() for sample in samples])
-        extras = _extras(covered, np.ones(len(covered)), alpha)
+        extras = _extras(covered, np.ones(len(covered)), caution)
         unchecked = cls(
             least_depth,
             first_floors,
@@ -151,7 +154,7 @@ class VennAdmit:
             extras[pools],
             first_floors,
             np.array(guesses.distance.max(initial=0)),
-            np.array(alpha),
+            np.array(caution),
             pools,
             covered,
             np.column_stack([_place_among(categories, keys), pools[size, partition]]),
@@ -167,7 +170,7 @@ class VennAdmit:
         extras[is_known] = self.category_extras[category[is_known]]
         if localiser and len(rows := np.flatnonzero(sets.sum(axis=1) + extras < sets.shape[1])):
             own = np.where(is_known, category, self.pools[pool])[rows]
-            extras[rows] = _extras(self.covered[own], self._support_for(own, *localiser(rows)), self.alpha)
+            extras[rows] = _extras(self.covered[own], self._support_for(own, *localiser(rows)), self.caution)
         sets = _tightened(_widened(sets, guesses, extras), guesses, sure, self.last_floors)
         sets[guesses.distance > self.farthest] = True
         return sets
@@ -178,10 +181,10 @@ class VennAdmit:
 
 
 def fit_sets(
-    guesses: Guesses, truth: np.ndarray, alpha: float = ALPHA, localiser: Localiser | None = None
+    guesses: Guesses, truth: np.ndarray, caution: float = 1.0, localiser: Localiser | None = None
 ) -> tuple[Admit, VennAdmit]:
-    admit = Admit.fit(guesses, truth, alpha)
-    return admit, VennAdmit.fit(admit, guesses, truth, alpha, localiser)
+    admit = Admit.fit(guesses, truth, caution)
+    return admit, VennAdmit.fit(admit, guesses, truth, caution, localiser)
 
 
 def is_refuted(sets: np.ndarray, guess: np.ndarray, truth: np.ndarray) -> bool:
@@ -232,14 +235,15 @@ def _extras_needed(guesses: Guesses, sets: np.ndarray, truth: np.ndarray) -> np.
     return np.where(sets[rows, truth], 0, ahead.sum(axis=1) + 1)
 
 
-def _extras(covered: np.ndarray, support: np.ndarray, alpha: float | np.ndarray) -> np.ndarray:
+def _extras(covered: np.ndarray, support: np.ndarray, caution: float | np.ndarray) -> np.ndarray:
     """The fewest extra labels for which the Venn lower probability, covered / (|T| + 1 / ψ), reaches 1 − α.
 
     The row itself is counted as a miss, with weight 1 / ψ. Where no number is enough, it is every label.
     """
+    hits = covered[:, :-1]
     with np.errstate(divide="ignore"):
-        wanted = (1 - alpha) * (covered[:, -1] + 1 / support)
-    return (covered[:, :-1] < wanted[:, None] - 1e-6).sum(axis=1)
+        misses = caution * (covered[:, -1:] - hits) + 1 / support[:, None]
+    return (hits < (1 - ALPHA) * (hits + misses) - 1e-6).sum(axis=1)
 
 
 def _place_among(categories: np.ndarray, keys: np.ndarray) -> np.ndarray:
@@ -260,7 +264,7 @@ def sureness(guesses: Guesses, least_depth: int | np.ndarray) -> np.ndarray:
 
 
 def fit_least_depth(
-    guesses: Guesses, truth: np.ndarray, alone: np.ndarray, groups: np.ndarray, alpha: float
+    guesses: Guesses, truth: np.ndarray, alone: np.ndarray, groups: np.ndarray, caution: float
 ) -> int:
     """The depth to ask of a singleton: the one whose floors keep the most of the `alone` rows.
 
@@ -269,13 +273,13 @@ def fit_least_depth(
 
     def kept(depth: int) -> int:
         scores, guess = sureness(guesses, depth)[alone], guesses.label[alone]
-        return int((scores > fit_floors(scores, guess, truth[alone], groups, alpha)[guess]).sum())
+        return int((scores > fit_floors(scores, guess, truth[alone], groups, caution)[guess]).sum())
 
     return max(LEAST_DEPTHS, key=kept)
 
 
 def fit_floors(
-    log_odds: np.ndarray, guess: np.ndarray, truth: np.ndarray, groups: np.ndarray, alpha: float = ALPHA
+    log_odds: np.ndarray, guess: np.ndarray, truth: np.ndarray, groups: np.ndarray, caution: float = 1.0
 ) -> np.ndarray:
     """For each label, the log-odds that a singleton must exceed. The rows are calibration singletons.
 
@@ -292,12 +296,12 @@ def fit_floors(
         for group, right in ranked.items():
             hits[group] = len(right) - np.searchsorted(right, floors[group], side="right")
         mistakes = log_odds > floors[guess_group]
-        hopeless = ~_passes(hits, np.zeros_like(hits), alpha) & (floors < np.inf)
+        hopeless = ~_passes(hits, np.zeros_like(hits), caution) & (floors < np.inf)
         if hopeless.any():  # too few to pass even with no mistake
             floors[hopeless] = np.inf
             continue
-        fails_by_guess = ~_passes(hits, np.bincount(guess_group[mistakes], minlength=n_groups), alpha)
-        fails_by_truth = ~_passes(hits, np.bincount(truth_group[mistakes], minlength=n_groups), alpha)
+        fails_by_guess = ~_passes(hits, np.bincount(guess_group[mistakes], minlength=n_groups), caution)
+        fails_by_truth = ~_passes(hits, np.bincount(truth_group[mistakes], minlength=n_groups), caution)
         offenders = np.flatnonzero(mistakes & (fails_by_guess[guess_group] | fails_by_truth[truth_group]))
         if not len(offenders):
             return floors[groups]
@@ -305,6 +309,6 @@ def fit_floors(
         floors[guess_group[least_sure]] = log_odds[least_sure]
 
 
-def _passes(hits: np.ndarray, misses: np.ndarray, alpha: float) -> np.ndarray:
-    lower = betaincinv(np.maximum(hits, 1), misses + 1, 1 - BOUND_CONFIDENCE)
-    return (hits > 0) & (lower >= 1 - alpha)
+def _passes(hits: np.ndarray, misses: np.ndarray, caution: float) -> np.ndarray:
+    lower = betaincinv(np.maximum(hits, 1), caution * misses + 1, 1 - BOUND_CONFIDENCE)
+    return (hits > 0) & (lower >= 1 - ALPHA)

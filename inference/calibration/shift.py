@@ -9,7 +9,7 @@ from inference.arrays import FOLDS
 SKETCH_WIDTH = 256
 FEWEST, MOST = 20, 1000  # sentences that a test reads on each side
 FALSE_ALARMS = 0.01
-# Sets are fitted for α divided by one of these. Past the last, a threshold of κ rows would not exist.
+# How many times each miss of the sample is counted. Past the last, a threshold of κ rows would not exist.
 CAUTIONS = (1.0, 1.5, 2.0, 3.0, 4.0)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from inference.arrays import ALPHA, Encoded, arrays_of, folds, part_from
+from inference.arrays import Encoded, arrays_of, folds, part_from
 from inference.calibration.confidence import Guesses
 from inference.calibration.sets import (
     KAPPA,
@@ -35,7 +35,7 @@ class Placed(NamedTuple):
 
 
 class Basis(NamedTuple):
-    """What sets are fitted on: one file's checks or the whole sample, for α divided by `caution`."""
+    """Sets are fitted on one file's checks or the whole sample, with each miss counted `caution` times."""
 
     file: int = NO_FILE
     caution: float = 1.0
@@ -88,7 +88,7 @@ class Reference:
         return nearest if len(self.truth) else None
 
     def fit_sets(self, caution: float = 1.0) -> "SetMaker":
-        admit, venn = fit_sets(self.placed.guesses, self.truth, ALPHA / caution, self.localiser(self.placed))
+        admit, venn = fit_sets(self.placed.guesses, self.truth, caution, self.localiser(self.placed))
         return SetMaker(admit, venn, self, caution > 1)
 
     def cross_fitted_sets(self) -> np.ndarray:
