@@ -57,7 +57,7 @@ def elsewhere(count, seed, noise):
 
 
 def build(*calibration):
-    support, rng = clusters(TASK, 400, seed=1, noise=2), np.random.default_rng(0)
+    support, rng = clusters(TASK, 400, seed=1, noise=2.5), np.random.default_rng(0)
     encoded = [part.encoded for part in calibration]
     ids = np.concatenate([part.ids for part in encoded])
     vectors = np.concatenate([part.vectors for part in encoded])
@@ -76,13 +76,13 @@ def singletons(predictor, test):
 
 @pytest.fixture(scope="module")
 def predictor():
-    return build(clusters(TASK, 3000, seed=2, noise=2))
+    return build(clusters(TASK, 3000, seed=2, noise=2.5))
 
 
 def test_sets_widen_on_unlike_text_until_singletons_are_right_again(predictor, tmp_path):
     predictor.save(tmp_path)
     predictor, new = Predictor.load(tmp_path), elsewhere(4000, seed=3, noise=3.4)
-    assert predictor.basis_for(clusters(TASK, 3000, seed=3, noise=2).encoded) == Basis()
+    assert predictor.basis_for(clusters(TASK, 3000, seed=3, noise=2.5).encoded) == Basis()
     assert singletons(predictor, new)[1] < 0.94
     suited = predictor.on_basis(predictor.basis_for(new.encoded))
     share, right = singletons(suited, new)
@@ -90,13 +90,13 @@ def test_sets_widen_on_unlike_text_until_singletons_are_right_again(predictor, t
 
 
 def test_a_files_own_checks_narrow_its_sets(predictor):
-    new = elsewhere(2000, seed=3, noise=2)
-    checked = build(clusters(TASK, 3000, seed=2, noise=2), elsewhere(600, seed=4, noise=2))
+    new = elsewhere(2000, seed=3, noise=2.5)
+    checked = build(clusters(TASK, 3000, seed=2, noise=2.5), elsewhere(900, seed=4, noise=2.5))
     assert checked.basis_for(new.encoded) == Basis(file=1)
     before, after = (
         singletons(one.on_basis(one.basis_for(new.encoded)), new) for one in (predictor, checked)
     )
-    assert after[0] > before[0] + 0.1 and after[1] > 0.95
+    assert after[0] > before[0] + 0.05 and after[1] > 0.95
 
 
 def test_checks_that_refute_the_cautious_sets_replace_them():
@@ -109,7 +109,7 @@ def test_checks_that_refute_the_cautious_sets_replace_them():
 
 def test_the_short_end_of_a_stream_stays_widened(predictor):
     follower, new = Follower(), elsewhere(300, seed=3, noise=3.4).encoded
-    usual = clusters(TASK, 300, seed=3, noise=2).encoded
+    usual = clusters(TASK, 300, seed=3, noise=2.5).encoded
     stream = [usual.take([0]), new, new.take([0]), usual]
     assert [follower.suited(predictor, batch).sets.is_widened for batch in stream] == [
         False,

@@ -4,7 +4,8 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Count
+from django.db.models import Count, Min
+from django.utils import timezone
 
 from corpus.models import Project
 from inference.arrays import Encoded
@@ -13,7 +14,7 @@ from inference.kinds.memory.predictor import Predictor
 from inference.kinds.memory.reference import Basis
 
 LATEST_FILES = 20
-# A file is no part of what the sample stands for if it has less than this much of its share in it.
+# The sample slights a file that has less than this much of its share in it.
 FAIR_SHARE = 0.5
 ENOUGH_TO_JUDGE = 200  # sentences
 
@@ -25,7 +26,7 @@ class ShiftedFile(NamedTuple):
 
 
 def shifted_files(project: Project, predictor: Predictor, everything: Encoded) -> list[ShiftedFile]:
-    """The files that the sample leaves out, or nearly so, and whose text is unlike it."""
+    """Of the files that came after the first model or that the sample slights, those that are unlike it."""
     reference = predictor.sets.reference
     if reference is None or len(reference.ids) < FEWEST or project.files.count() < 2:
         return []
@@ -34,7 +35,9 @@ def shifted_files(project: Project, predictor: Predictor, everything: Encoded) -
     sizes = (
         project.sentences.values_list("document__file").annotate(size=Count("pk")).order_by("document__file")
     )
-    late = [file for file, size in sizes if size >= FEWEST and sampled[file] < rate * size]
+    begun = project.models.aggregate(at=Min("created_at", default=timezone.now()))["at"]
+    added = set(project.files.filter(created_at__gt=begun).values_list("pk", flat=True))
+    late = [file for file, size in sizes if size >= FEWEST and (file in added or sampled[file] < rate * size)]
     shifted = []
     for file in late[-LATEST_FILES:]:
         ids = np.fromiter(
