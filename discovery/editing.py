@@ -8,6 +8,7 @@ from discovery.core.edits import EditCheck, check_edit
 from discovery.core.items import is_numeric, number_of
 from discovery.core.rules import NO_RULE, Rule
 from discovery.models import Action, Hunt, Step, Target, Variant
+from discovery.proposals.core.authorship import Author, author_of
 from inference.sources.base import Case, Verdict
 from inference.sources.endpoint import ask_at_once
 from jobs.asking import ask
@@ -15,9 +16,31 @@ from jobs.errors import Refusal, Unavailable
 
 # Without a limit, the link would be a free service for querying the model.
 MAX_TRIES = 200
+# A model on this machine is asked at far shorter pauses.
+MAX_FREE_TRIES = 2000
+PAUSE_MS, FREE_PAUSE_MS = 700, 120
 # Each pause in typing is a try, so a slow typist must still have some left for sending.
 TRIES_FOR_SENDING = 20
 PATIENCE_SECONDS = 60
+
+
+def is_free_to_ask(hunt: Hunt) -> bool:
+    """Whether the model is quick and runs here. Any other may charge for each question."""
+    return hunt.target == Target.HUGGINGFACE or hunt.can_refit
+
+
+def pause_before_asking(hunt: Hunt) -> int:
+    """In milliseconds without a key press."""
+    return FREE_PAUSE_MS if is_free_to_ask(hunt) else PAUSE_MS
+
+
+def author(step: Step, edit: Case | None = None) -> Author:
+    """Of the step's own edit, or of a draft. Only proposals that were shown on this step count."""
+    proposals = step.offer.proposals if hasattr(step, "offer") else None
+    original = original_of(step.hunt, step) if proposals else None
+    if not proposals or original is None:
+        return Author.PERSON
+    return author_of(edit.text if edit else (step.edit or {}).get("text", ""), original.text, proposals)
 
 
 def shown_rule(step: Step) -> Rule | None:
@@ -87,7 +110,8 @@ def verdict_on(step: Step, edit: Case, is_sending: bool = False) -> Verdict:
     if step.last_try and step.last_try["case"] == edit.to_json():
         return Verdict(*step.last_try["verdict"])
     row = Step.objects.filter(pk=step.pk, action="")
-    if not row.filter(tries__lt=MAX_TRIES + is_sending * TRIES_FOR_SENDING).update(tries=F("tries") + 1):
+    most = MAX_FREE_TRIES if is_free_to_ask(step.hunt) else MAX_TRIES
+    if not row.filter(tries__lt=most + is_sending * TRIES_FOR_SENDING).update(tries=F("tries") + 1):
         advice = "Please press Reject to go on." if is_sending else "You can still send your version."
         raise Refusal(f"The model takes no more tries on this step. {advice}")
     try:

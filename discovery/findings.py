@@ -9,11 +9,12 @@ from django.db.models import Count, Q, QuerySet
 
 from corpus.formats.csv_export import csv_text, guard
 from crowd.models import Channel, Decision
-from discovery import markup
+from discovery import editing, markup
 from discovery.cases import claimed_case, item_of, original_of, sample_of
 from discovery.core.rules import NO_RULE, Rule, rule_for
 from discovery.core.themes import find_themes
 from discovery.models import Action, ClaimStatus, Hunt, Step
+from discovery.proposals.core.authorship import Author
 from inference.sources.base import Case
 
 _BY_PAID_WORKER = ~Q(hunter__worker__source=Channel.TEAM)
@@ -30,7 +31,18 @@ LISTS = {
     "aside": ("Set aside", Q(status=ClaimStatus.PENDING, hunter__is_caught=True)),
 }
 
-CSV_COLUMNS = ["id", "text", "word", "label", "critical", "model_confidence", "theme", "origin", "original"]
+CSV_COLUMNS = [
+    "id",
+    "text",
+    "word",
+    "label",
+    "critical",
+    "model_confidence",
+    "theme",
+    "origin",
+    "original",
+    "author",
+]
 
 
 @dataclass
@@ -57,6 +69,10 @@ class ClaimedError:
     @property
     def is_written(self) -> bool:
         return self.step.action == Action.MODIFY
+
+    @property
+    def author(self) -> Author | None:
+        return editing.author(self.step) if self.is_written else None
 
     @property
     def original(self) -> Case | None:
@@ -92,7 +108,7 @@ def holding_pay(hunt: Hunt) -> int:
 
 
 def claims_in(hunt: Hunt, steps: QuerySet[Step]) -> list[ClaimedError]:
-    related = steps.select_related("candidate__sentence__document", "hunter__worker__user")
+    related = steps.select_related("candidate__sentence__document", "hunter__worker__user", "offer")
     return [ClaimedError.of(hunt, step) for step in related.order_by("pk")]
 
 
@@ -133,6 +149,7 @@ def suite_entries(hunt: Hunt) -> Iterator[dict[str, Any]]:
             "theme": claim.theme,
             "origin": "written" if claim.is_written else "pool",
             "original": original and original.text,
+            "author": claim.author,
         }
 
 

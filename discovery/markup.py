@@ -7,6 +7,7 @@ from rapidfuzz.distance import Levenshtein
 
 from discovery.cases import item_of
 from discovery.core.rules import Rule
+from discovery.proposals.core.leaning import Leaning
 from inference.sources.base import Case
 
 TOKEN = re.compile(r"\w+(?:['’]\w+)*\s*|\W\s*")
@@ -19,7 +20,7 @@ LEAST_KEPT = 0.5
 
 class Piece(NamedTuple):
     text: str
-    kind: str = ""  # word, mark, ins, del or folded
+    kind: str = ""  # word, mark, leaned, ignored, ins, del or folded
 
 
 class Cell(NamedTuple):
@@ -38,6 +39,16 @@ def marked(case: Case, rule: Rule | None = None) -> dict[str, Any]:
         start, end = case.span
         spans = {span: kind for span, kind in spans.items() if span[1] <= start or span[0] >= end}
         spans[case.span] = "word"
+    return _pieces(case, spans)
+
+
+def with_leaning(case: Case, leaning: Leaning) -> dict[str, Any]:
+    spans = dict.fromkeys(leaning.leaned_on, "leaned")
+    spans |= dict.fromkeys(leaning.ignored, "ignored")
+    return _pieces(case, spans | ({case.span: "word"} if case.span else {}))
+
+
+def _pieces(case: Case, spans: dict[tuple[int, int], str]) -> dict[str, Any]:
     pieces, position = [], 0
     for (start, end), kind in sorted(spans.items()):
         pieces += [Piece(case.text[position:start]), Piece(case.text[start:end], kind)]
@@ -49,6 +60,10 @@ def diff(original: Case, edit: Case) -> dict[str, Any]:
     if original.row is not None and edit.row is not None:
         pairs = ((name, value, original.row.get(name, "")) for name, value in edit.row.items())
         return {"cells": [Cell(name, new, None if new == old else old) for name, new, old in pairs]}
+    start, whole, end = edit.text.partition(original.text.strip() or "\0")
+    if whole and not (start[-1:].isalnum() or end[:1].isalnum()):  # it was only added to
+        around = [Piece(start, "ins"), *_folded(whole), Piece(end, "ins")]
+        return {"pieces": [piece for piece in around if piece.text.strip()]}
     before, after = TOKEN.findall(original.text), TOKEN.findall(edit.text)
     if Levenshtein.normalized_similarity(before, after) < LEAST_KEPT:
         return marked(edit) | {"replaced": {"pieces": _folded(original.text)}}

@@ -4,9 +4,13 @@ from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from enum import IntEnum
 
+from django.db.models import QuerySet
+
 from crowd import ledger
 from crowd.models import Stage
+from discovery import editing
 from discovery.models import Action, Candidate, ClaimStatus, Hunt, Hunter, Step, Vote
+from discovery.proposals.core.authorship import Author
 
 
 class PayStanding(IntEnum):
@@ -36,9 +40,18 @@ def settle_where_possible(hunters: Iterable[Hunter]) -> None:
 
 def if_all_confirmed(hunter: Hunter) -> int:
     """What a worker is shown as they go. The ledger would give the known items away, and how votes went."""
-    answered = hunter.steps.exclude(action="").exclude(kind=Step.Kind.PRACTICE)
     for_votes = hunter.hunt.judge_pay * hunter.votes.filter(is_cast=True).count()
-    return for_votes + sum(_offered_price(hunter.hunt, step) for step in answered)
+    return for_votes + sum(_offered_price(hunter.hunt, step) for step in _answered(hunter))
+
+
+def for_edit(hunt: Hunt, author: Author) -> int:
+    """A proposal that is sent unchanged pays half."""
+    return hunt.modify_pay // 2 if author == Author.MACHINE else hunt.modify_pay
+
+
+def _answered(hunter: Hunter) -> QuerySet[Step]:
+    answered = hunter.steps.exclude(action="").exclude(kind=Step.Kind.PRACTICE)
+    return answered.select_related("hunt__project", "candidate__sentence", "offer")
 
 
 def _price(hunt: Hunt, step: Step) -> int:
@@ -51,7 +64,7 @@ def _offered_price(hunt: Hunt, step: Step) -> int:
     if step.action != Action.MODIFY:
         return hunt.judge_pay
     if step.candidate_id or step.confidence is None:
-        return hunt.modify_pay
+        return for_edit(hunt, editing.author(step))
     # Beat the Machine: from half the pay at the threshold to all of it at certainty.
     beyond = (step.confidence - hunt.threshold) / (1 - hunt.threshold)
     return round(hunt.modify_pay * (1 + beyond) / 2)
@@ -65,7 +78,7 @@ def _work_of(hunter: Hunter) -> Iterator[tuple[str, int, PayStanding]]:
             hunt.study.base_pay,
             PayStanding.HELD if hunter.worker.awaits_decision else PayStanding.EARNED,
         )
-    answered = hunter.steps.exclude(action="").exclude(kind=Step.Kind.PRACTICE).select_related("candidate")
+    answered = _answered(hunter)
     claims = {step: _of_claim(step, is_over) for step in answered if step.action != Action.REJECT}
     # Nobody checks a rejection, so it is believed of a worker who has shown that they can find an error.
     of_rejections = max([*claims.values(), PayStanding.LAPSED if is_over else PayStanding.HELD])

@@ -1,4 +1,4 @@
-// Hunts: refusals shown beside the buttons, the state of the model's verdict, and the Findings keys.
+// Hunts: refusals shown beside the buttons, the state of the model's verdict, hints, and the Findings keys.
 
 const NOT_SENT = "That was not saved. Your work is still here, so check your connection and try again.";
 const alertOf = (element) => element.closest("form")?.querySelector("[role=alert]");
@@ -33,6 +33,36 @@ document.addEventListener("click", ({ target }) => {
   if (!target.matches("[data-unfold]")) return;
   target.nextElementSibling.hidden = false;
   target.remove();
+});
+
+const hints = document.getElementById("hints");
+const ownText = document.getElementById("own-text");
+const editor = document.querySelector("#editor textarea");
+let typed = null; // the person's own text, which a proposal has replaced
+
+function write(text) {
+  editor.value = text;
+  editor.dispatchEvent(new Event("input", { bubbles: true }));
+  editor.focus();
+}
+
+hints?.addEventListener("htmx:afterSwap", () => {
+  const button = document.getElementById("ask-for-hints");
+  if (button === document.activeElement) hints.focus({ preventScroll: true });
+  button?.remove();
+});
+hints?.addEventListener("click", ({ target }) => {
+  const proposal = target.closest("[data-proposal]")?.dataset.proposal;
+  if (proposal === undefined) return;
+  const given = [...hints.querySelectorAll("[data-proposal]")].map((button) => button.dataset.proposal);
+  if (![hints.dataset.original, ...given].includes(editor.value)) typed = editor.value;
+  ownText.hidden = !typed;
+  write(proposal);
+});
+ownText?.addEventListener("click", () => {
+  write(typed);
+  typed = null;
+  ownText.hidden = true;
 });
 
 const claims = () => [...document.querySelectorAll(".claim")];

@@ -49,6 +49,7 @@ def _claim(hunt: Hunt, step: Step) -> dict[str, Any]:
         "label": step.label,
         "confidence": step.confidence,
         "original": claim.original and claim.original.text,
+        "author": claim.author,
         "rule": claim.rule and claim.rule.name(),
         "by": str(step.hunter.worker),
         "votes": claim.votes,

@@ -16,6 +16,7 @@ from discovery.access import hunt_view
 from discovery.api.hunts import TAGS
 from discovery.cases import original_of, typed_case, voted_case
 from discovery.models import Action, Hunt, Hunter
+from discovery.proposals import offering
 from jobs.errors import Conflict
 
 TRY = "try"
@@ -51,6 +52,7 @@ def next_step(request: Request, member: Member, hunt: Hunt) -> Response:
     step = steps.next_step(_hunter(member, hunt))
     if step is None:
         return Response({"step": None})
+    offering.prepare_for(step)
     original, rule = original_of(hunt, step), editing.shown_rule(step)
     return Response(
         {"step": step.pk, "original": original and original.to_json(), "rule": rule and rule.name()}
@@ -72,6 +74,19 @@ def answer_step(request: Request, member: Member, hunt: Hunt, step_id: int) -> R
         return Response({"label": verdict.label, "confidence": verdict.confidence})
     steps.answer(step, given["action"], edit, given["label"])
     return Response({"status": step.status})
+
+
+@extend_schema(request=None, responses={200: dict}, tags=TAGS)
+@api_view(["POST"])
+@hunt_view(Role.ANNOTATOR)
+def hints(request: Request, member: Member, hunt: Hunt, step_id: int) -> Response:
+    """Once you find the model right about the original: the words that it leans on, and proposed edits.
+
+    This never waits. Ask again while `is_coming` is true.
+    """
+    given = offering.ask_for_hints(get_object_or_404(_hunter(member, hunt).steps, pk=step_id))
+    words = given.leaning._asdict() if given.leaning else {"leaned_on": None, "ignored": None}
+    return Response(words | {"proposals": given.proposals, "is_coming": given.is_coming})
 
 
 @extend_schema(request=None, responses={200: dict}, tags=TAGS)

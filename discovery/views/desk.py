@@ -16,6 +16,9 @@ from discovery import editing, hunters, markup, pay, steps, undoing, voting
 from discovery.access import hunt_view
 from discovery.cases import item_of, original_of, typed_case, voted_case
 from discovery.models import Action, Hunt, Hunter, Step, Vote
+from discovery.proposals import offering
+from discovery.proposals.core.authorship import Author
+from discovery.proposals.terms import gives_hints
 from discovery.views.pages import hunt_page
 from inference.sources.base import Case
 from jobs.errors import Conflict, Refusal
@@ -33,9 +36,15 @@ def step_context(step: Step) -> dict[str, Any]:
     original = original_of(hunt, step)
     draft = Case.from_json(step.edit) if step.edit else original or Case("")
     cells = [(name, (draft.row or {}).get(name, ""), values) for name, values in hunt.columns.items()]
+    offering.prepare_for(step)
+    has_hints = offering.has_hints(step)
     return {
+        **(_hints(step, offering.hints_asked_for(step)) if has_hints else {}),
+        "has_hints": has_hints,
+        "pause": editing.pause_before_asking(hunt),
         "step": step,
         "original": original and markup.marked(original, rule),
+        "original_text": original and original.text,
         "word": original and original.word,
         "asks_word": original is None and hunt.is_about_words,
         "noun": "row" if hunt.columns else "word" if hunt.is_about_words else "text",
@@ -79,6 +88,9 @@ def _take_step(request: HttpRequest, step: Step) -> HttpResponse | None:
     if action == "reset":
         editing.save_draft(step, None)
         return None
+    if action == "hints":
+        shown = _hints(step, offering.ask_for_hints(step))
+        return render(request, "discovery/hints.html", {"hunt": hunt, **shown}) if is_htmx(request) else None
     edit = None
     if action in ("draft", "try", Action.MODIFY):
         edit = typed_case(hunt, original_of(hunt, step), request.POST)
@@ -86,7 +98,7 @@ def _take_step(request: HttpRequest, step: Step) -> HttpResponse | None:
             return render(request, "discovery/verdict.html", {"hunt": hunt, **_try(step, edit)})
         editing.save_draft(step, edit)
         if action == "draft":
-            return render(request, "discovery/ticks.html", _ticks(step, edit))
+            return render(request, "discovery/drafted.html", _ticks(step, edit))
     was_open = not step.action
     steps.answer(step, action, edit, request.POST.get("label", ""))
     if was_open and step.kind == Step.Kind.PRACTICE:
@@ -94,13 +106,33 @@ def _take_step(request: HttpRequest, step: Step) -> HttpResponse | None:
     return None
 
 
+def _is_paid(step: Step) -> bool:
+    return step.hunter.worker.is_paid and step.kind != Step.Kind.PRACTICE
+
+
+def _hints(step: Step, hints: offering.Hints | None) -> dict[str, Any]:
+    hunt, original = step.hunt, original_of(step.hunt, step)
+    if hints is None or original is None:
+        return {}
+    return {
+        "hints": hints,
+        "leaning": hints.leaning and markup.with_leaning(original, hints.leaning),
+        "proposals": [(text, markup.diff(original, Case(text))) for text in hints.proposals or []],
+        "proposal_pay": pay.for_edit(hunt, Author.MACHINE),
+        "is_paid": _is_paid(step),
+    }
+
+
 def _ticks(step: Step, draft: Case) -> dict[str, Any]:
-    rule = editing.shown_rule(step)
+    rule, author = editing.shown_rule(step), editing.author(step, draft)
     ticks = rule.ticks(item_of(draft)) if rule else []
     return {
         "wanted": [tick for tick in ticks if not tick.condition.negated or tick.condition.test == "above"],
         "avoided": [tick for tick in ticks if tick.condition.negated and tick.condition.test != "above"],
         "flaw": editing.flaw_in(step, draft) if draft.text else "",
+        "is_proposal": author == Author.MACHINE,
+        "is_paid": _is_paid(step),
+        "edit_pay": pay.for_edit(step.hunt, author),
     }
 
 
@@ -153,7 +185,8 @@ class HuntVisit(Visit):
     asks_difficulty = True
 
     def __init__(self, request: HttpRequest, hunt: Hunt) -> None:
-        super().__init__(request, hunt.study, hunt=hunt)
+        proposal_pay = pay.for_edit(hunt, Author.MACHINE) if gives_hints(hunt) else None
+        super().__init__(request, hunt.study, hunt=hunt, proposal_pay=proposal_pay)
         self.hunt = hunt
 
     def is_open(self) -> bool:

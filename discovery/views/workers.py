@@ -10,11 +10,13 @@ from corpus.models import Member, Role
 from corpus.pages import refusal_as_message
 from crowd import ledger
 from crowd.overview import overview, take_action
-from discovery import claims, hunters, hunts, known
+from discovery import claims, editing, hunters, hunts, known
 from discovery.access import hunt_view
 from discovery.findings import holding_pay
 from discovery.forms import BudgetForm, RunningForm
 from discovery.models import Hunt
+from discovery.proposals import terms as hint_terms
+from discovery.proposals.forms import HintsForm
 from discovery.views.pages import hunt_page
 
 PAGE_SIZE = 50
@@ -37,6 +39,12 @@ def workers(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
             hunts.set_terms(hunt, *hunts.split_terms(form.cleaned_data))
             messages.success(request, "The limits have been saved.")
             return redirect(request.path)
+    hints_form = HintsForm(hunt, request.POST if "hints" in request.POST else None)
+    with refusal_as_message(request):
+        if hints_form.is_valid():
+            hint_terms.set_terms(hunt, **hints_form.cleaned_data)
+            messages.success(request, "The hints have been saved.")
+            return redirect(request.path)
     everyone = hunt.hunters.select_related("worker__user").order_by("pk")
     page = Paginator(everyone, PAGE_SIZE).get_page(request.GET.get("page"))
     return hunt_page(
@@ -45,6 +53,8 @@ def workers(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
         hunt,
         "workers.html",
         form=form,
+        hints_form=hints_form if hint_terms.can_assist(hunt) and hunt.state != Hunt.State.FINISHED else None,
+        is_free_to_ask=editing.is_free_to_ask(hunt),
         page=page,
         rows=[(h, hunters.record_of(h), known.results(h), ledger.for_work(h.worker)) for h in page],
         tests_both_ways=known.tests_both_ways(hunt),
