@@ -37,10 +37,10 @@ def pause_before_asking(hunt: Hunt) -> int:
 def author(step: Step, edit: Case | None = None) -> Author:
     """Of the step's own edit, or of a draft. Only proposals that were shown on this step count."""
     proposals = step.offer.proposals if hasattr(step, "offer") else None
-    original = original_of(step.hunt, step) if proposals else None
-    if not proposals or original is None:
+    if not proposals or step.candidate is None:
         return Author.PERSON
-    return author_of(edit.text if edit else (step.edit or {}).get("text", ""), original.text, proposals)
+    text = edit.text if edit else (step.edit or {}).get("text", "")
+    return author_of(text, step.candidate.sentence.text, proposals)
 
 
 def shown_rule(step: Step) -> Rule | None:

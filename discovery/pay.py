@@ -51,7 +51,7 @@ def for_edit(hunt: Hunt, author: Author) -> int:
 
 def _answered(hunter: Hunter) -> QuerySet[Step]:
     answered = hunter.steps.exclude(action="").exclude(kind=Step.Kind.PRACTICE)
-    return answered.select_related("hunt__project", "candidate__sentence", "offer")
+    return answered.select_related("candidate__sentence", "offer")
 
 
 def _price(hunt: Hunt, step: Step) -> int:

@@ -63,5 +63,6 @@ def _hints(step: Step, offer: Offer) -> Hints:
     step.offer = offer
     leaning = None
     if advice and advice.leaned_on is not None:
-        leaning = Leaning(advice.leaned_on, advice.ignored or [])
+        stored = (advice.leaned_on, advice.ignored)
+        leaning = Leaning(*([(start, end) for start, end in spans or []] for spans in stored))
     return Hints(leaning, offer.proposals, offer.proposals is None and prepare_for(step))

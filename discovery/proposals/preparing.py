@@ -118,7 +118,7 @@ def _proposals(
 
 
 def _chances(hunt: Hunt, cases: list[Case], progress: Progress) -> list[float]:
-    """Of the critical label. Where the model gives another, it is at most what that leaves, and no likelier."""
+    """Of the critical label. Where the model gives another, only a bound on it is known."""
     verdicts = source_of(hunt).verdicts(cases, progress) if cases else []
     return [
         confidence if fold(label) == fold(hunt.critical) else min(1 - confidence, confidence, hunt.threshold)

@@ -1,9 +1,11 @@
 """A hunt's task is fixed when it starts, so those that had started get hints only if an owner asks."""
 
+from typing import Any
+
 from django.db import migrations
 
 
-def turn_hints_off(apps, schema_editor):
+def turn_hints_off(apps: Any, schema_editor: Any) -> None:
     database, assistance = schema_editor.connection.alias, apps.get_model("proposals", "Assistance")
     started = (
         apps.get_model("discovery", "Hunt").objects.using(database).filter(state__in=["running", "finished"])
