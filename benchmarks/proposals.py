@@ -124,7 +124,7 @@ def main() -> None:
     arguments = parser(__doc__)
     arguments.add_argument("--table", type=Path, required=True, help="where to write each candidate, to read")
     arguments.add_argument("--candidates", type=int, default=100)
-    arguments.add_argument("--pool", type=int, default=600, help="sentences to hunt in")
+    arguments.add_argument("--pool", type=int, default=400, help="sentences to hunt in")
     arguments.add_argument("--seed", type=int, default=0)
     arguments.add_argument("--development", action="store_true", help="use the other half of the sentences")
     given = arguments.parse_args()
