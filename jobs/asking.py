@@ -43,7 +43,7 @@ def _wait_for(name: str, arguments: dict[str, Any], seconds: float) -> Any:
         while job.is_active:
             if time.monotonic() > deadline:
                 raise Unavailable(f"The model did not answer within {seconds:g} seconds. Try again.")
-            time.sleep(0.05)
+            time.sleep(0.02)
             job.refresh_from_db(fields=["state", "result", "error"])
     finally:
         job.delete()

@@ -9,7 +9,7 @@ from django.utils import timezone
 from jobs import recovery, running
 from jobs.models import Lane, Pulse
 
-LIVE_POLL_SECONDS = 0.1
+LIVE_POLL_SECONDS = 0.05
 
 
 @shared_task(name="jobs.run", bind=True)

@@ -75,6 +75,7 @@ INSTALLED_APPS = [
     "labeling.guidance",
     "labeling.patterns",
     "discovery",
+    "discovery.proposals",
     "crowd",
     "inference",
     "inference.calibration",

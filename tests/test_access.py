@@ -23,7 +23,7 @@ ROUTES = {
         api-next api-submit api-next-document api-submit-many
         api-skip api-unskip api-status api-sentences api-labels
         api-guidelines api-examples api-flags api-flag api-flag-replies
-        api-hunts api-next-step api-step api-next-vote api-vote""",
+        api-hunts api-next-step api-step api-step-hints api-next-vote api-vote""",
     Role.REVIEWER: """disputes settle people agreement gold history flags save-guidelines save-example
         bulk-label bulk-undo assign mistakes
         api-members api-disputes api-settle api-settle-clear api-agreement api-people api-history api-gold
@@ -46,6 +46,7 @@ ROUTES = {
         api-backend-health api-backend-setup api-backend-predict
         new-hunt hunt hunt-end findings hunt-decide hunt-download hunt-scores hunt-fix hunt-workers
         api-hunts:POST api-hunt api-hunt-aim api-hunt-start api-hunt-finish api-claims api-claim
+        api-hunt-hints
         api-findings api-hunt-scores api-hunt-fix api-hunt-check api-hunt-workers api-hunt-refusal""",
 }
 RULES = {name: rule for rule, names in ROUTES.items() for name in names.split()}

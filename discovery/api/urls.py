@@ -1,6 +1,7 @@
 from django.urls import include, path
 
 from discovery.api import claims, hunts, work
+from discovery.proposals.api import hint_terms
 
 one_hunt = [
     path("aim", hunts.aim, name="api-hunt-aim"),
@@ -16,6 +17,8 @@ one_hunt = [
     path("workers/<int:worker_id>/refusal", hunts.refuse, name="api-hunt-refusal"),
     path("next-step", work.next_step, name="api-next-step"),
     path("steps/<int:step_id>", work.answer_step, name="api-step"),
+    path("steps/<int:step_id>/hints", work.hints, name="api-step-hints"),
+    path("hints", hint_terms, name="api-hunt-hints"),
     path("next-vote", work.next_vote, name="api-next-vote"),
     path("votes/<int:vote_id>", work.cast_vote, name="api-vote"),
 ]
