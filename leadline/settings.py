@@ -78,6 +78,7 @@ INSTALLED_APPS = [
     "labeling.patterns",
     "labeling.proposals",
     "discovery",
+    "discovery.proposals",
     "crowd",
     "inference",
     "inference.calibration",
