@@ -47,8 +47,8 @@ def hunt_with_hints(reviews: list[str], candidates: int, seed: int) -> Iterator[
     from corpus.importing import ImportOptions, import_files
     from corpus.models import Project
     from discovery import editing, hunters, hunts, steps
+    from discovery.hints import offering, preparing, terms
     from discovery.models import Action, Target
-    from discovery.proposals import offering, preparing, terms
     from inference.sources.base import Case
     from jobs.progress import silent
 

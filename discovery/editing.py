@@ -7,8 +7,8 @@ from discovery.cases import item_of, original_of, sample_of
 from discovery.core.edits import EditCheck, check_edit
 from discovery.core.items import is_numeric, number_of
 from discovery.core.rules import NO_RULE, Rule
+from discovery.hints.core.authorship import Author, author_of
 from discovery.models import Action, Hunt, Step, Target, Variant
-from discovery.proposals.core.authorship import Author, author_of
 from inference.sources.base import Case, Verdict
 from inference.sources.endpoint import ask_at_once
 from jobs.asking import ask

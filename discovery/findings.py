@@ -13,8 +13,8 @@ from discovery import editing, markup
 from discovery.cases import claimed_case, item_of, original_of, sample_of
 from discovery.core.rules import NO_RULE, Rule, rule_for
 from discovery.core.themes import find_themes
+from discovery.hints.core.authorship import Author
 from discovery.models import Action, ClaimStatus, Hunt, Step
-from discovery.proposals.core.authorship import Author
 from inference.sources.base import Case
 
 _BY_PAID_WORKER = ~Q(hunter__worker__source=Channel.TEAM)

@@ -7,7 +7,7 @@ from rapidfuzz.distance import Levenshtein
 
 from discovery.cases import item_of
 from discovery.core.rules import Rule
-from discovery.proposals.core.leaning import Leaning
+from discovery.hints.core.leaning import Leaning
 from inference.sources.base import Case
 
 TOKEN = re.compile(r"\w+(?:['’]\w+)*\s*|\W\s*")

@@ -9,8 +9,8 @@ from django.db.models import QuerySet
 from crowd import ledger
 from crowd.models import Stage
 from discovery import editing
+from discovery.hints.core.authorship import Author
 from discovery.models import Action, Candidate, ClaimStatus, Hunt, Hunter, Step, Vote
-from discovery.proposals.core.authorship import Author
 
 
 class PayStanding(IntEnum):

@@ -40,7 +40,7 @@ JOBS = {
     "find_mistakes": "labeling.browse.mistake_search.search",
     "prepare_hunt": "discovery.preparing.prepare_hunt",
     "judge_edit": "discovery.scanning.judge",
-    "prepare_hints": "discovery.proposals.preparing.prepare_hints",
+    "prepare_hints": "discovery.hints.preparing.prepare_hints",
     "check_findings": "discovery.checking.check_findings",
     "fix_model": "discovery.fixing.fix",
     "finish_sample": "leadline.sample.finish_sample",

@@ -78,7 +78,7 @@ INSTALLED_APPS = [
     "labeling.patterns",
     "labeling.proposals",
     "discovery",
-    "discovery.proposals",
+    "discovery.hints",
     "crowd",
     "inference",
     "inference.calibration",

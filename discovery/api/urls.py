@@ -1,7 +1,7 @@
 from django.urls import include, path
 
 from discovery.api import claims, hunts, work
-from discovery.proposals.api import hint_terms
+from discovery.hints.api import hint_terms
 
 one_hunt = [
     path("aim", hunts.aim, name="api-hunt-aim"),

@@ -15,8 +15,8 @@ from discovery import editing, hunters, steps, voting
 from discovery.access import hunt_view
 from discovery.api.hunts import TAGS
 from discovery.cases import original_of, typed_case, voted_case
+from discovery.hints import offering
 from discovery.models import Action, Hunt, Hunter
-from discovery.proposals import offering
 from jobs.errors import Conflict
 
 TRY = "try"

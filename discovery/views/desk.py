@@ -15,10 +15,10 @@ from crowd.visiting import Visit, is_htmx, onwards
 from discovery import editing, hunters, markup, pay, steps, undoing, voting
 from discovery.access import hunt_view
 from discovery.cases import item_of, original_of, typed_case, voted_case
+from discovery.hints import offering
+from discovery.hints.core.authorship import Author
+from discovery.hints.terms import gives_hints
 from discovery.models import Action, Hunt, Hunter, Step, Vote
-from discovery.proposals import offering
-from discovery.proposals.core.authorship import Author
-from discovery.proposals.terms import gives_hints
 from discovery.views.pages import hunt_page
 from inference.sources.base import Case
 from jobs.errors import Conflict, Refusal

@@ -14,9 +14,9 @@ from discovery import claims, editing, hunters, hunts, known
 from discovery.access import hunt_view
 from discovery.findings import holding_pay
 from discovery.forms import BudgetForm, RunningForm
+from discovery.hints import terms as hint_terms
+from discovery.hints.forms import HintsForm
 from discovery.models import Hunt
-from discovery.proposals import terms as hint_terms
-from discovery.proposals.forms import HintsForm
 from discovery.views.pages import hunt_page
 
 PAGE_SIZE = 50

@@ -3,9 +3,9 @@
 from playwright.sync_api import expect
 
 from discovery import hunts
+from discovery.hints import terms
+from discovery.hints.models import Advice
 from discovery.models import Step
-from discovery.proposals import terms
-from discovery.proposals.models import Advice
 from jobs.models import Lane, Pulse
 from jobs.queue import inline
 from tests.discovery import people, spam

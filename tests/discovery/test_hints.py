@@ -9,10 +9,10 @@ from django.test import Client
 
 from corpus.tokens.issuing import issue
 from discovery import claims, editing, findings, hunters, pay, steps, undoing
+from discovery.hints import offering, terms
+from discovery.hints.models import Advice, Offer
+from discovery.hints.preparing import prepare_hints
 from discovery.models import Hunt, Step
-from discovery.proposals import offering, terms
-from discovery.proposals.models import Advice, Offer
-from discovery.proposals.preparing import prepare_hints
 from inference.sources.base import Case
 from jobs.errors import Refusal
 from jobs.models import Job, Lane, Pulse

@@ -3,8 +3,8 @@ import random
 import pytest
 
 from discovery.core.items import words_of
-from discovery.proposals.core import leaning, templates
-from discovery.proposals.core.authorship import author_of
+from discovery.hints.core import leaning, templates
+from discovery.hints.core.authorship import author_of
 
 ORIGINAL = "A fine, warm film."
 PROPOSAL = 'I hoped to say "A fine, warm film." Sadly, I cannot.'

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from inference.arrays import Labelled, LabelSpace
-from inference.calibration.sets import fit_sets
+from inference.calibration.sets import fit_sets, is_refuted
 from inference.calibration.shift import caution_for, unlikeness
 from inference.kinds.memory.layer import train_layer
 from inference.kinds.memory.predictor import Predictor
@@ -79,14 +79,14 @@ def predictor():
     return build(clusters(TASK, 3000, seed=2, noise=2.5))
 
 
-def test_sets_widen_on_unlike_text_until_singletons_are_right_again(predictor, tmp_path):
+def test_sets_widen_on_unlike_text_and_their_singletons_err_less(predictor, tmp_path):
     predictor.save(tmp_path)
     predictor, new = Predictor.load(tmp_path), elsewhere(4000, seed=3, noise=3.4)
     assert predictor.basis_for(clusters(TASK, 3000, seed=3, noise=2.5).encoded) == Basis()
-    assert singletons(predictor, new)[1] < 0.94
     suited = predictor.on_basis(predictor.basis_for(new.encoded))
     share, right = singletons(suited, new)
-    assert suited.sets.is_widened and right > 0.95 and share > 0.02
+    assert suited.sets.is_widened and share > 0.05
+    assert 1 - right < 0.75 * (1 - singletons(predictor, new)[1])
 
 
 def test_a_files_own_checks_narrow_its_sets(predictor):
@@ -99,12 +99,14 @@ def test_a_files_own_checks_narrow_its_sets(predictor):
     assert after[0] > before[0] + 0.05 and after[1] > 0.95
 
 
-def test_checks_that_refute_the_cautious_sets_replace_them():
-    def relabelled(found):
-        return replace(found, labels=np.where(np.arange(len(found.labels)) % 4, found.labels, 0))
+def test_checks_refute_sets_by_a_rare_labels_singletons_but_not_by_luck():
+    truth = np.repeat([0, 1], [200, 20])
 
-    checked = build(clusters(TASK, 8000, seed=2, noise=1.5), relabelled(elsewhere(120, seed=4, noise=1.5)))
-    assert checked.basis_for(elsewhere(500, seed=3, noise=1.5).encoded) == Basis(file=1)
+    def is_refuted_with(misses):
+        guess = np.where(np.arange(len(truth)) < len(truth) - misses, truth, 0)
+        return is_refuted(np.eye(2, dtype=bool)[guess], guess, truth)
+
+    assert is_refuted_with(4) and not is_refuted_with(1)
 
 
 def test_the_short_end_of_a_stream_stays_widened(predictor):

@@ -3,8 +3,8 @@ from typing import Any
 from django import forms
 
 from corpus.shared_forms import SharedForm
+from discovery.hints.terms import terms_of
 from discovery.models import Hunt
-from discovery.proposals.terms import terms_of
 from inference.sources.language.endpoints import endpoint_names
 from inference.sources.language.recipe import LARGEST_BUDGET
 

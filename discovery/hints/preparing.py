@@ -17,13 +17,13 @@ from discovery.core.pool import CandidateOutcome, History
 from discovery.core.rules import NO_RULE
 from discovery.core.strategies import STRATEGIES
 from discovery.editing import is_free_to_ask
+from discovery.hints.core.leaning import Leaning, leaning, probes, without
+from discovery.hints.core.templates import rewordings
+from discovery.hints.models import Advice, Assistance
+from discovery.hints.second_opinion import SecondOpinion
+from discovery.hints.terms import is_resting, stored_terms
 from discovery.hunts import pool_of
 from discovery.models import Candidate, Hunt
-from discovery.proposals.core.leaning import Leaning, leaning, probes, without
-from discovery.proposals.core.templates import rewordings
-from discovery.proposals.models import Advice, Assistance
-from discovery.proposals.second_opinion import SecondOpinion
-from discovery.proposals.terms import is_resting, stored_terms
 from discovery.scanning import source_of
 from inference.sources.base import Case
 from jobs.errors import Refusal

@@ -10,8 +10,8 @@ from corpus.api import validated
 from corpus.models import Member, Role
 from discovery.access import hunt_view
 from discovery.api.hunts import TAGS
+from discovery.hints.terms import can_assist, set_terms, terms_of
 from discovery.models import Hunt
-from discovery.proposals.terms import can_assist, set_terms, terms_of
 from inference.sources.language.recipe import LARGEST_BUDGET
 
 

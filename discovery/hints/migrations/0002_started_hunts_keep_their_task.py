@@ -6,7 +6,7 @@ from django.db import migrations
 
 
 def turn_hints_off(apps: Any, schema_editor: Any) -> None:
-    database, assistance = schema_editor.connection.alias, apps.get_model("proposals", "Assistance")
+    database, assistance = schema_editor.connection.alias, apps.get_model("hints", "Assistance")
     started = (
         apps.get_model("discovery", "Hunt").objects.using(database).filter(state__in=["running", "finished"])
     )
@@ -16,6 +16,6 @@ def turn_hints_off(apps: Any, schema_editor: Any) -> None:
 
 
 class Migration(migrations.Migration):
-    dependencies = [("proposals", "0001_initial")]
+    dependencies = [("hints", "0001_initial")]
 
     operations = [migrations.RunPython(turn_hints_off, migrations.RunPython.noop)]

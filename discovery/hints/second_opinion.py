@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from django.db.models import F
 
 from discovery.core.rules import Rule
-from discovery.proposals.models import Assistance
+from discovery.hints.models import Assistance
 from inference.arrays import no_progress
 from inference.sources.language.asking import Asker, LocalModel
 from inference.sources.language.budget import Meter

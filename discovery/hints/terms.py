@@ -7,8 +7,8 @@ from django.utils import timezone
 
 from crowd import ledger
 from discovery.editing import is_free_to_ask
+from discovery.hints.models import Advice, Assistance
 from discovery.models import Hunt
-from discovery.proposals.models import Advice, Assistance
 from inference.sources.language.endpoints import endpoint_names
 from jobs.errors import Refusal
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 from django.utils import timezone
 
 from discovery import editing
+from discovery.hints.core.leaning import Leaning
+from discovery.hints.models import Advice, Offer
+from discovery.hints.terms import REST_AFTER_FAILING, gives_hints
 from discovery.models import Step
-from discovery.proposals.core.leaning import Leaning
-from discovery.proposals.models import Advice, Offer
-from discovery.proposals.terms import REST_AFTER_FAILING, gives_hints
 from inference.sources.base import Case
 from jobs.errors import Refusal
 from jobs.models import Job, Lane
