@@ -16,6 +16,7 @@ from discovery.core.items import (
 )
 
 NO_RULE = -1
+MAX_CONDITIONS = 3  # with the exclusions
 SHOWN_EXCLUSIONS = 3
 
 Test = Literal["has", "word_is", "sentence_has", "equals", "above"]
@@ -72,12 +73,11 @@ class Tick(NamedTuple):
 
 @dataclass(frozen=True)
 class Rule:
-    """A path through a decision tree. An item is covered when all `conditions` and `exclusions` hold.
+    """An item is covered when all `conditions` and `exclusions` hold, and belongs to its first such rule.
 
-    `conditions` are the few things that an item must have. `exclusions` are the branches not taken, which
-    keep rules disjoint; there can be dozens, so they are ordered by how much precision each one buys.
-    `precision` is the share of covered items that are candidates, `coverage` the share of all candidates that
-    are covered, and `candidates` their number.
+    `conditions` are what it must have, and `exclusions` what it must lack. Older hunts have stored rules with
+    dozens of exclusions, the most useful first. `precision` is the share of covered items that are
+    candidates, `candidates` the number that belong to the rule, and `coverage` their share of all.
     """
 
     conditions: tuple[Condition, ...]
@@ -85,6 +85,11 @@ class Rule:
     precision: float = 0.0
     coverage: float = 0.0
     candidates: int = 0
+    label: str = ""  # that it predicts, in a hunt of all labels
+
+    @property
+    def is_short(self) -> bool:
+        return len(self.conditions + self.exclusions) <= MAX_CONDITIONS
 
     def check(self, item: Item) -> list[Tick]:
         """Every condition and exclusion, with whether `item` meets it."""
@@ -108,7 +113,9 @@ class Rule:
         return word_spans(text_of(item), wanted)
 
     def name(self) -> str:
-        """The conditions alone, such as `has “free” and has “call”`."""
+        """All of a short rule, and of a long one the conditions alone."""
+        if self.conditions and self.is_short:
+            return self.describe()
         return _listed([part.describe() for part in self.conditions]) or "none of the other rules' conditions"
 
     def describe(self) -> str:
@@ -136,11 +143,12 @@ class Rule:
         return cls(**{**stored, **parts})
 
 
-def rule_for(item: Item, rules: Sequence[Rule]) -> int:
-    """The index of the one rule that covers `item`, or `NO_RULE`."""
+def rule_for(item: Item, rules: Sequence[Rule], label: str = "") -> int:
+    """The index of the first rule that covers `item` and predicts no other `label`, or `NO_RULE`."""
     terms = terms_of(item)
     for index, rule in enumerate(rules):
-        if all(part.holds(item, terms) for part in rule.conditions + rule.exclusions):
+        parts = rule.conditions + rule.exclusions
+        if rule.label in ("", label) and all(part.holds(item, terms) for part in parts):
             return index
     return NO_RULE
 

@@ -6,11 +6,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy.stats import binomtest
 
-from benchmarks.hunt_measures import gini_rules
 from discovery.core.features import features_of
 from discovery.core.items import WordInSentence, words_of
-from discovery.core.rules import NO_RULE, Condition, Rule, rule_for
-from discovery.core.trees import MAX_CONDITIONS, learn_rules, wilson_lower_bound
+from discovery.core.rules import MAX_CONDITIONS, NO_RULE, Condition, Rule, rule_for
+from discovery.core.trees import learn_rules, wilson_lower_bound
 
 WORDS = ["free", "Call", "now", "lunch", "don’t", "猫"]
 texts = st.lists(st.sampled_from(WORDS), max_size=4).map(" ".join)
@@ -32,28 +31,40 @@ def has(word, negated=False):
 
 
 @pytest.mark.parametrize("kind", [texts, words, rows], ids=["texts", "words", "rows"])
-@pytest.mark.parametrize("criterion", ["ours", "gini"])
-@settings(max_examples=25, deadline=None, derandomize=True, database=None)
+@settings(max_examples=20, deadline=None, derandomize=True, database=None)
 @given(data=st.data())
-def test_rules_are_disjoint_and_report_their_true_figures(kind, criterion, data):
+def test_rules_are_short_and_report_their_true_figures(kind, data):
     groups = data.draw(st.lists(st.tuples(kind, st.booleans()), min_size=4, max_size=15))
     items = [item for item, _ in groups] * 8
     is_candidate = np.array([candidate for _, candidate in groups] * 8)
-    features = features_of(items)
-    if criterion == "gini" and features.conditions:
-        rules, rule_of = gini_rules(features, is_candidate, np.random.default_rng(0))
-    else:
-        rules, rule_of = learn_rules(features, is_candidate)
+    rules, rule_of = learn(items, is_candidate)
 
-    for item in items[: len(groups)] + data.draw(st.lists(kind, min_size=5, max_size=10)):
-        assert sum(rule.covers(item) for rule in rules) <= 1
     assert [rule_for(item, rules) for item in items] == rule_of.tolist()
     for index, rule in enumerate(rules):
-        hits = is_candidate[rule_of == index]
-        assert rule.precision == pytest.approx(hits.mean())
-        assert rule.precision > 0.5
-        assert rule.coverage == pytest.approx(hits.sum() / is_candidate.sum())
+        assert rule.conditions and rule.is_short
+        assert rule.precision == pytest.approx(is_candidate[list(map(rule.covers, items))].mean())
+        assert rule.precision > 0.7
+        assert rule.coverage == pytest.approx(is_candidate[rule_of == index].sum() / is_candidate.sum())
         assert Rule.from_json(json.loads(json.dumps(rule.to_json()))) == rule
+
+
+def test_a_function_word_makes_no_rule_however_well_it_would_do():
+    items = ["been prize"] * 20 + ["been lunch"] * 3 + ["lunch"] * 40
+    rules, _ = learn(items, ["been" in item for item in items])
+    assert [rule.name() for rule in rules] == ["has “prize”"]
+
+
+def test_a_rule_has_only_the_exclusions_that_it_needs():
+    items = ["prize"] * 60 + ["free"] * 30 + ["free lunch"] * 30 + ["lunch", "home"] * 40
+    rules, _ = learn(items, [True] * 90 + [False] * 110)
+    assert [rule.name() for rule in rules] == ["has “prize”", "has “free” and does not have “lunch”"]
+
+
+def test_a_stored_rule_from_before_labels_still_opens():
+    stored = Rule((has("free"),), tuple(has(word, negated=True) for word in "abcd"), 0.9, 0.5, 7).to_json()
+    del stored["label"]
+    rules = [Rule.from_json(stored)]
+    assert (rules[0].name(), rule_for("free", rules, "spam"), rule_for("free d", rules)) == ("has “free”", 0, -1)
 
 
 def test_wilson_bound_agrees_with_scipy():
@@ -76,8 +87,8 @@ def test_a_planted_pair_is_found_and_a_stray_candidate_has_no_rule():
 
 
 def test_rules_stay_short_when_the_truth_is_long():
-    present = np.random.default_rng(0).random((3000, 5)) < 0.8
-    items = [" ".join(np.array(list("abcde"))[row]) for row in present]
+    present = np.random.default_rng(0).random((3000, 4)) < 0.8
+    items = [" ".join(np.array(["red", "green", "blue", "pink"])[row]) for row in present]
     rules, _ = learn(items, present.all(axis=1))
     assert max(len(rule.conditions) for rule in rules) == MAX_CONDITIONS
 
