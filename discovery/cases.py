@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 from django.conf import settings
 
-from corpus.models import Sentence
+from corpus.models import Label, Sentence
 from corpus.tasks import Scheme
 from discovery.core.items import Item, WordInSentence
 from discovery.models import Action, Candidate, Hunt, Step, Vote
@@ -59,10 +59,13 @@ def item_of(case: Case) -> Item:
     return WordInSentence(case.word, case.text) if case.span else case.text
 
 
-def trusted_label(sentence: Sentence, word: int | None, scheme: Scheme) -> str | None:
-    """The label that people gave it in the project, if any."""
-    label = scheme.label((sentence.labels or [])[word or 0]) if is_trusted(sentence) else None
-    return label.name if label else None
+def has_label(sentence: Sentence, word: int | None, label: Label, scheme: Scheme) -> bool | None:
+    """Whether people gave it this label in the project. None if they have not said."""
+    if not is_trusted(sentence):
+        return None
+    place, _ = scheme.place(label, word or 0, (word or 0) + 1)
+    code = scheme.today(sentence.labels or [])[place]
+    return None if code is None else code // 2 == label.number
 
 
 def typed_case(hunt: Hunt, original: Case | None, form: Mapping[str, str]) -> Case:

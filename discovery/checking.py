@@ -1,22 +1,37 @@
 """Checking any model against a regression suite."""
 
 import json
+import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from corpus.models import Project
+from corpus.projects import find_project
 from corpus.tasks import fold, scheme_of
 from discovery.findings import suite_entries
+from discovery.hunts import require_prompt
 from discovery.models import SOMETHING_ELSE, Hunt, Target
-from discovery.scanning import source_for
-from inference.models import Model, require_model
+from inference.kinds.own import OwnClassifier
+from inference.models import require_model, versions_of
+from inference.sources import source_named
 from inference.sources.base import Case, Source, Verdict, absence_of
+from inference.sources.imported import PredictionsFile
+from inference.sources.language.prompted import PromptedClassifier
 from jobs.errors import Refusal
 from jobs.progress import Progress
 
+# How a command names a model: what follows each word, and what that is.
+SORTS = {
+    "huggingface": ("NAME", "a Hugging Face classifier or its folder"),
+    "endpoint": ("NAME", "one of LEADLINE_MODEL_ENDPOINTS"),
+    "project": ("NAME", "a project's latest model, or NAME@VERSION"),
+    "prompt": ("PROJECT", "a project's prompted language model"),
+    "predictions": ("FILE", "text, prediction and confidence"),
+}
+IN_DATABASE = {"project", "prompt"}
 # From a model's folded label to the suite's.
 Names = Mapping[str, str]
 
@@ -31,12 +46,16 @@ class SuiteTest(NamedTuple):
     def outcome(self, verdict: Verdict) -> str:
         """Whatever the wrong label is called, so that a model cannot pass by spelling it another way."""
         verdict = verdict.about(self.critical)
-        given = fold(verdict.label)
-        if given in (fold(self.label), fold(absence_of(self.critical))):
-            return "right"
-        if self.takes_any_other and given != fold(self.critical):
+        if self._accepts(fold(verdict.label)):
             return "right"
         return "confident error" if verdict.confidence > self.threshold else "wrong"
+
+    def _accepts(self, given: str) -> bool:
+        if given == fold(self.label):
+            return True
+        if fold(self.critical) in (given, fold(self.label)):
+            return False
+        return self.takes_any_other or given == fold(absence_of(self.critical))
 
     @property
     def takes_any_other(self) -> bool:
@@ -44,26 +63,70 @@ class SuiteTest(NamedTuple):
         return self.label in (SOMETHING_ELSE, absence_of(self.critical))
 
 
+class Checked(NamedTuple):
+    """A model that a suite is put to."""
+
+    source: Source
+    title: str
+    project: Project | None = None  # whose labels it answers in, if they may have been renamed
+
+    def verdicts(self, tests: Sequence[SuiteTest], renames: Names, progress: Progress) -> list[Verdict]:
+        """In the suite's own names."""
+        names = _suite_names(self.project, tests, renames) if self.project else [renames] * len(tests)
+        verdicts = self.source.verdicts([test.case for test in tests], progress)
+        return [said.renamed(partial(_translate, one)) for said, one in zip(verdicts, names, strict=True)]
+
+
+def model_of(project: Project, target: str, target_name: str = "") -> Checked:
+    """The name of the project's own model is its version, or blank for the latest."""
+    if target == Target.PROMPT:
+        run = require_prompt(project)
+        return Checked(PromptedClassifier(run), f"The prompt for {run.recipe.model}", project)
+    if target != Target.OWN:
+        return Checked(source_named(target, target_name), target_name)
+    model = require_model(project)
+    if target_name:
+        kept = {str(one.version): one for one in versions_of(project).filter(has_files=True)}
+        if target_name not in kept:
+            raise Refusal(f"{project.name} has no model {target_name}. It keeps these: {', '.join(kept)}.")
+        model = kept[target_name]
+    return Checked(OwnClassifier(model), f"This project's model {model.version}", project)
+
+
+def model_named(sort: str, name: str) -> Checked:
+    """As a command names it, by one of `SORTS`."""
+    if sort == "predictions":
+        return Checked(PredictionsFile(Path(name), Path(name).name), Path(name).name)
+    if sort == "prompt":
+        return model_of(find_project(name), Target.PROMPT)
+    if sort == "project":
+        project, version = match.groups() if (match := re.fullmatch(r"(.+)@(\d+)", name)) else (name, "")
+        return model_of(find_project(project), Target.OWN, version)
+    return Checked(source_named(sort, name), name)
+
+
+def read_renames(pairs: Sequence[str]) -> Names:
+    if not all("=" in pair for pair in pairs):
+        raise Refusal("--rename takes OLD=NEW, such as LABEL_1=spam.")
+    return {fold(old): new for old, _, new in (pair.partition("=") for pair in pairs)}
+
+
 def check_findings(hunt_id: int, target: str, target_name: str, progress: Progress) -> None:
     """The job behind the check on a page or in the API."""
     hunt = Hunt.objects.get(pk=hunt_id)
-    tests = [_test(entry, number) for number, entry in enumerate(suite_entries(hunt), 1)]
-    if not tests:
-        raise Refusal("There are no findings to check yet.")
-    model = require_model(hunt.project) if target == Target.OWN else None
-    verdicts = ask_model(source_for(target, target_name, model), model, tests, {}, progress)
-    name = f"This project's model {model.version}" if model else target_name
-    result = {"model": name, "summary": summary(outcomes_of(tests, verdicts))}
+    tests = tests_in(suite_entries(hunt))
+    model = model_of(hunt.project, target, target_name)
+    result = {
+        "model": model.title,
+        "summary": summary(outcomes_of(tests, model.verdicts(tests, {}, progress))),
+    }
     Hunt.objects.filter(pk=hunt_id).update(last_check=result)
 
 
-def ask_model(
-    source: Source, own: Model | None, tests: Sequence[SuiteTest], renames: Names, progress: Progress
-) -> list[Verdict]:
-    """Verdicts in the suite's own names. `own` is the model behind `source`, if it is a project's."""
-    names = _suite_names(own.project, tests, renames) if own else [renames] * len(tests)
-    verdicts = source.verdicts([test.case for test in tests], progress)
-    return [verdict.renamed(partial(_translate, one)) for verdict, one in zip(verdicts, names, strict=True)]
+def tests_in(entries: Iterable[dict[str, Any]]) -> list[SuiteTest]:
+    if tests := [_test(entry, number) for number, entry in enumerate(entries, 1)]:
+        return tests
+    raise Refusal("There are no findings to check yet.")
 
 
 def _translate(names: Names, label: str) -> str:

@@ -19,22 +19,29 @@ from crowd.forms import (
 from discovery.core.strategies import STRATEGIES
 from discovery.hunts import has_imported_predictions
 from discovery.models import Hunt, Target, Variant
-from inference.models import current_model
+from inference.kinds import KINDS
+from inference.models import current_model, versions_of
+from inference.sources.language.models import last_asked
+
+AS_HUNTED = "hunted"
 
 
 class TargetForm(forms.Form):
     target = forms.ChoiceField(label="Which model?", widget=forms.RadioSelect)
 
-    def __init__(self, project: Project, user: User, data: Any = None, checked: Hunt | None = None) -> None:
+    def __init__(
+        self,
+        project: Project,
+        user: User,
+        data: Any = None,
+        checked: Hunt | None = None,
+        prefix: str | None = None,
+    ) -> None:
         """`checked` is the hunt whose findings the model will be checked against, if it is for that."""
-        super().__init__(data, label_suffix="")
-        choices: list[tuple[str, str]] = []
-        if not checked and has_imported_predictions(project):
-            choices.append(
-                (Target.IMPORTED.value, "The prediction and confidence columns that were imported")
-            )
-        if current_model(project):
-            choices.append((Target.OWN.value, Target.OWN.label))
+        super().__init__(data, label_suffix="", prefix=prefix)
+        choices = self.own_choices(project, checked)
+        if run := last_asked(project):
+            choices.append((Target.PROMPT.value, f"The prompt for {run.recipe.model}"))
         choices += [
             (f"{Target.ENDPOINT}:{name}", f"The endpoint “{name}”") for name in settings.MODEL_ENDPOINTS
         ]
@@ -51,21 +58,55 @@ class TargetForm(forms.Form):
             help_text=f"Such as distilbert/distilbert-base-uncased-finetuned-sst-2-english{folder}.",
         )
 
+    def own_choices(self, project: Project, checked: Hunt | None) -> list[tuple[str, str]]:
+        choices = []
+        if not checked and has_imported_predictions(project):
+            choices.append((Target.IMPORTED.value, "The predictions that were imported"))
+        if current_model(project):
+            choices.append((Target.OWN.value, Target.OWN.label))
+        return choices
+
     def clean(self) -> dict[str, Any]:
         given = self.cleaned_data
-        target, _, endpoint = given.get("target", "").partition(":")
+        target, _, which = given.get("target", "").partition(":")
         if target == Target.HUGGINGFACE and given.get("name") == "":
             self.add_error("name", "Give the classifier's name.")
         elif target != Target.HUGGINGFACE and given.get("name") and "name" in self.changed_data:
             self.add_error("name", f"Choose “{Target.HUGGINGFACE.label}” above, or clear this name.")
         return {
             "target": target,
-            "target_name": given.get("name") if target == Target.HUGGINGFACE else endpoint,
+            "target_name": given.get("name") if target == Target.HUGGINGFACE else which,
         }
 
 
+class VersionForm(TargetForm):
+    """One side of a comparison, which can be any version of the project's model that is still kept."""
+
+    def own_choices(self, project: Project, checked: Hunt | None) -> list[tuple[str, str]]:
+        kept = versions_of(project).filter(has_files=True).values_list("version", "kind")
+        return [
+            (f"{Target.OWN}:{version}", f"This project's model {version}")
+            for version, kind in kept
+            if KINDS[kind].labels_new_text
+        ]
+
+
+class EarlierVersionForm(VersionForm):
+    def __init__(self, project: Project, user: User, data: Any, checked: Hunt, prefix: str) -> None:
+        super().__init__(project, user, data, checked, prefix)
+        self.initial = {"target": AS_HUNTED}
+
+    def own_choices(self, project: Project, checked: Hunt | None) -> list[tuple[str, str]]:
+        return [(AS_HUNTED, "The hunted model, as it answered then"), *super().own_choices(project, checked)]
+
+    def wanted(self) -> dict[str, str] | None:
+        return None if self.cleaned_data["target"] == AS_HUNTED else self.cleaned_data
+
+
 class AimForm(SharedForm):
-    critical = forms.ChoiceField(label="Critical label", help_text="The one that is costly to give wrongly.")
+    critical = forms.ChoiceField(
+        label="Critical label", help_text="The one that is costly to give wrongly.", required=False
+    )
     percent = forms.DecimalField(
         label="More sure than (%)",
         help_text="By the model's own confidence.",
@@ -78,7 +119,7 @@ class AimForm(SharedForm):
         initial = {"critical": hunt.critical, "percent": Decimal(f"{100 * hunt.threshold:.4g}")}
         super().__init__(data, initial=initial, label_suffix="")
         choices = [(label, f"{label} ({count:,})") for label, count, _ in hunt.survey.get("labels", [])]
-        self.fields["critical"].choices = choices  # type: ignore[attr-defined]
+        self.fields["critical"].choices = [*choices, ("", "All labels at once")]  # type: ignore[attr-defined]
 
     def wanted(self) -> tuple[str, float]:
         return self.cleaned_data["critical"], float(self.cleaned_data["percent"] / 100)

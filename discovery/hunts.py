@@ -7,17 +7,18 @@ from typing import Any
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 
 from corpus import storage
-from corpus.models import Project, Sentence
+from corpus.models import Document, Project, Sentence
 from corpus.tasks import task_of
 from crowd import ledger, payouts
 from crowd.models import Channel, Study
 from discovery import pay
 from discovery.core.pool import Pool
-from discovery.models import Candidate, Hunt, Target
+from discovery.models import Candidate, Hunt, Target, Variant
 from inference.models import Model, current_model
+from inference.sources.language.models import Run, last_asked
 from inference.store import queue_work
 from jobs.errors import Conflict, Refusal
 from jobs.models import Job
@@ -34,24 +35,39 @@ STUDY_TERMS = (
 
 
 def has_imported_predictions(project: Project) -> bool:
-    scored = project.documents.exclude(prediction="").filter(confidence__isnull=False)
-    return not task_of(project).marks_words and scored.exists()
+    return not task_of(project).marks_words and with_predictions(project).exists()
+
+
+def with_predictions(project: Project) -> QuerySet[Document]:
+    scored = ~Q(prediction="") & Q(confidence__isnull=False)
+    return project.documents.filter(
+        scored if task_of(project).picks_one else scored | Q(outside__has_key="scores")
+    )
+
+
+def require_prompt(project: Project) -> Run:
+    if run := last_asked(project):
+        return run
+    raise Refusal(f"{project.name} has no prompt that has answered yet. Start one under Prompting.")
 
 
 def can_hunt(project: Project) -> bool:
-    return task_of(project).picks_one
+    return task_of(project).judges_labels_apart
 
 
 def create_hunt(project: Project, target: str, target_name: str = "", **terms: Any) -> Hunt:
     """Store a hunt, and have a worker find its candidates and rules."""
     if not can_hunt(project):
-        raise Refusal("Hunts need a project that gives one label to each document or word.")
+        raise Refusal("Hunts need a project that gives labels from a list to documents or words.")
     if not project.files.filter(is_complete=True).exists():
         raise Refusal(f"{project.name} has no text yet. If a file is being imported, wait until it is in.")
     if target == Target.IMPORTED and not has_imported_predictions(project):
         raise Refusal(f"{project.name} has no documents with prediction and confidence columns.")
     if target == Target.ENDPOINT and target_name not in settings.MODEL_ENDPOINTS:
         raise Refusal(f"LEADLINE_MODEL_ENDPOINTS has no endpoint called {target_name!r}.")
+    if target == Target.PROMPT:
+        terms["run"] = run = require_prompt(project)
+        target_name = run.recipe.model
     with transaction.atomic():
         model = current_model(project) if target == Target.OWN else None
         if target == Target.OWN and not (model and _pin(model)):
@@ -68,9 +84,10 @@ def create_hunt(project: Project, target: str, target_name: str = "", **terms: A
 
 
 def aim(hunt: Hunt, critical: str, threshold: float) -> None:
-    """Choose other candidates. The model's predictions are kept, so this is quick."""
+    """Choose other candidates. With no label, those of every label. The model is not asked again."""
     drafts = Hunt.objects.filter(pk=hunt.pk, state=Hunt.State.DRAFT)
-    if not drafts.update(critical=critical, threshold=threshold, state=Hunt.State.PREPARING):
+    wanted = {"critical": critical, "all_labels": not critical, "threshold": threshold}
+    if not drafts.update(**wanted, state=Hunt.State.PREPARING):
         raise Conflict("This hunt has started, or is still being prepared.")
     request_preparation(hunt)
 
@@ -114,6 +131,8 @@ def start(hunt: Hunt, terms: Mapping[str, Any], study_terms: Mapping[str, Any]) 
     ledger.lock(hunt.study_id)
     if not hunt.candidates.exists():
         raise Refusal("There are no candidates. Choose another label or a lower confidence.")
+    if hunt.all_labels and Variant.FREE in terms.get("variants", hunt.variants):
+        raise Refusal("Free writing needs one critical label to aim at. Choose a label, or another task.")
     if not Hunt.objects.filter(pk=hunt.pk, state=Hunt.State.DRAFT).update(state=Hunt.State.RUNNING):
         raise Conflict("This hunt has started, or is still being prepared.")
     hunt.state = Hunt.State.RUNNING
@@ -171,6 +190,11 @@ def request_fix(hunt: Hunt, use_all: bool = False) -> None:
 
 def request_check(hunt: Hunt, target: str, target_name: str) -> None:
     _enqueue(hunt, "check_findings", "Checking the model", target=target, target_name=target_name)
+
+
+def request_comparison(hunt: Hunt, before: Mapping[str, str] | None, after: Mapping[str, str]) -> None:
+    """Each is a `target` and a `target_name`. None stands for the hunted model, as it answered then."""
+    _enqueue(hunt, "compare_models", "Comparing the models", before=before, after=after)
 
 
 def _enqueue(hunt: Hunt, name: str, title: str, **arguments: Any) -> None:

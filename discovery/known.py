@@ -64,11 +64,13 @@ def _calls(hunter: Hunter) -> list[Call]:
         is_error = known == Candidate.Known.ERROR
         if not (is_error and action == Action.MODIFY):  # making an error plainer is no miss
             calls.append(Call(action == Action.IDENTIFY, is_error))
-    votes = list(hunter.votes.filter(is_cast=True).order_by("pk").values_list("label", "candidate__known"))
+    cast = hunter.votes.filter(is_cast=True).order_by("pk")
+    votes = list(cast.values_list("label", "candidate__known", "candidate__label"))
     # "Cannot tell" is paid and counts against a claim, so as a habit it must not be safe.
-    seldom_tells = 2 * sum(not label for label, _ in votes) > len(votes)
-    for label, known in votes:
+    seldom_tells = 2 * sum(not label for label, *_ in votes) > len(votes)
+    for label, known, predicted in votes:
         if known and (label or seldom_tells):
             is_error = known == Candidate.Known.ERROR
-            calls.append(Call(label != hunter.hunt.critical if label else not is_error, is_error))
+            said_error = label != (predicted or hunter.hunt.critical) if label else not is_error
+            calls.append(Call(said_error, is_error))
     return calls

@@ -5,7 +5,7 @@ Only workers and commands call this. Pages go through `jobs.asking.ask`.
 
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
@@ -19,6 +19,7 @@ from corpus.languages import is_foreign
 from corpus.models import Sentence
 from corpus.tasks import Scheme, fold, scheme_of
 from discovery.cases import case_at
+from discovery.hunts import with_predictions
 from discovery.models import Hunt, Target
 from inference.arrays import Text
 from inference.encoder_names import SMALL_ENCODER, SMALL_MULTILINGUAL_ENCODER
@@ -26,9 +27,10 @@ from inference.encoding.cache import encode
 from inference.encoding.reading import read_documents, unit_of
 from inference.examples import is_trusted
 from inference.kinds.own import OwnClassifier
-from inference.models import Model
 from inference.sources import source_named
-from inference.sources.base import Case, Source, Verdict
+from inference.sources.base import Case, Source, Verdict, decoded
+from inference.sources.language.models import last_asked
+from inference.sources.language.prompted import PromptedClassifier, answered
 from inference.store import scores_of
 from jobs.errors import Refusal
 from jobs.files import replacing
@@ -41,13 +43,17 @@ LEAST_CHANCE_KEPT = 0.01
 
 
 def source_of(hunt: Hunt) -> Source:
-    return source_for(hunt.target, hunt.target_name, hunt.model, hunt.label_numbers)
+    if hunt.target == Target.PROMPT:
+        return _prompt_of(hunt)
+    if hunt.model:
+        return OwnClassifier(hunt.model, hunt.label_numbers)
+    return source_named(hunt.target, hunt.target_name)
 
 
-def source_for(
-    target: str, name: str, model: Model | None = None, numbers: Mapping[str, int] | None = None
-) -> Source:
-    return OwnClassifier(model, numbers) if model else source_named(target, name)
+def _prompt_of(hunt: Hunt) -> PromptedClassifier:
+    if hunt.run is None:
+        raise Refusal("The prompt of this hunt has been removed, so it cannot be asked.")
+    return PromptedClassifier(hunt.run, hunt.label_numbers)
 
 
 def judge(hunt_id: int, case: dict[str, Any], progress: Progress) -> list[Any]:
@@ -91,7 +97,7 @@ class Scanned(NamedTuple):
 
 def scan(hunt: Hunt, progress: Progress) -> list[Scanned]:
     scanned = _kept_or_asked(hunt, progress)
-    if hunt.model:
+    if hunt.model or hunt.run:
         return scanned
     # The owner may have renamed labels to match the model's. Each gets one spelling: theirs, or its first.
     scheme = scheme_of(hunt.project)
@@ -122,12 +128,16 @@ def _kept_or_asked(hunt: Hunt, progress: Progress) -> list[Scanned]:
 def _sentences(hunt: Hunt) -> QuerySet[Sentence]:
     sentences = hunt.project.sentences.filter(size__gt=0, document__file__is_complete=True)
     if hunt.target == Target.IMPORTED:
-        sentences = sentences.exclude(document__prediction="").filter(document__confidence__isnull=False)
+        sentences = sentences.filter(document__in=with_predictions(hunt.project))
+    if hunt.run:
+        sentences = sentences.filter(pk__in=answered(hunt.run))
     # A random order, so that a pool cut at the limit is a fair sample.
     return sentences.select_related("document").order_by("lot")[: settings.MAX_HUNT_ITEMS]
 
 
 def _ask(hunt: Hunt, progress: Progress) -> list[Scanned]:
+    if hunt.target == Target.PROMPT and hunt.run != last_asked(hunt.project):
+        raise Refusal("Another prompt has been started since this hunt was made. Make a new hunt.")
     if hunt.model and hunt.model.carried_rounds:
         from inference.kinds.memory.kind import complete_scores  # brings torch
 
@@ -139,28 +149,42 @@ def _ask(hunt: Hunt, progress: Progress) -> list[Scanned]:
     hunt.columns = _columns(hunt, chosen)
     hunt.save(update_fields=["label_numbers", "columns"])
     by_word = hunt.is_about_words
-    places = [(sentence, word if by_word else None) for sentence in chosen for word in range(sentence.size)]
+    places = [(one, word) for one in chosen for word in (range(one.size) if by_word else [None])]
     cases = [case_at(hunt, *place) for place in places]
-    if hunt.model:
-        verdicts = _stored_verdicts(hunt, chosen, scheme)
+    verdicts: Sequence[Verdict | None]
+    if hunt.model or hunt.run:
+        said = dict(_stored_verdicts(hunt, chosen, scheme) if hunt.model else _prompt_of(hunt).already_said())
+        verdicts = [said[one.pk][word or 0] if one.pk in said else None for one, word in places]
     else:
         asked = [replace(case, brought=row.document) for case, (row, _) in zip(cases, places, strict=True)]
-        verdicts = list(map(_without_remote_chances, source_of(hunt).verdicts(asked, progress)))
-    return [
-        Scanned(*place, case, verdict) for place, case, verdict in zip(places, cases, verdicts, strict=True)
+        verdicts = source_of(hunt).verdicts(asked, progress)
+    scanned = [
+        Scanned(*place, case, _kept(verdict, scheme))
+        for place, case, verdict in zip(places, cases, verdicts, strict=True)
+        if verdict
     ]
+    if not scanned:
+        raise Refusal(f"There is no usable answer from {hunt.model_name}.")
+    return scanned
 
 
-def _without_remote_chances(verdict: Verdict) -> Verdict:
-    """Most of a many-label model's chances are next to nothing, and would only fill the file."""
-    if verdict.chances is None:
+def _kept(verdict: Verdict, scheme: Scheme) -> Verdict:
+    """Most of a many-label model's chances are next to nothing, and would only fill the file.
+
+    Where documents take several labels, any model is asked a yes or no about each.
+    """
+    chances = verdict.chances
+    if chances is None and scheme.slots:
+        chances = verdict.scores or verdict.given
+    if chances is None:
         return Verdict(verdict.label, verdict.confidence)
-    kept = {name: chance for name, chance in verdict.chances.items() if chance >= LEAST_CHANCE_KEPT}
-    return verdict._replace(chances=kept)
+    label, confidence, *_ = Verdict.of_several(chances)
+    return Verdict(label, confidence, {name: p for name, p in chances.items() if p >= LEAST_CHANCE_KEPT})
 
 
 def _within_limit(hunt: Hunt) -> Iterator[Sentence]:
     scores, room = scores_of(hunt.model), settings.MAX_HUNT_ITEMS
+    by_word = hunt.is_about_words
     if hunt.model and scores is None:
         raise Refusal(f"The files of {hunt.model} cannot be read. Fit the project again.")
     for sentence in _sentences(hunt):
@@ -169,18 +193,18 @@ def _within_limit(hunt: Hunt) -> Iterator[Sentence]:
             continue
         if room <= 0:
             return
-        room -= sentence.size
+        room -= sentence.size if by_word else 1
         yield sentence
 
 
-def _stored_verdicts(hunt: Hunt, sentences: list[Sentence], scheme: Scheme) -> list[Verdict]:
+def _stored_verdicts(
+    hunt: Hunt, sentences: list[Sentence], scheme: Scheme
+) -> Iterator[tuple[int, list[Verdict | None]]]:
     scores = scores_of(hunt.model)
     assert scores is not None
-    return [
-        Verdict(scheme.by_number[int(scores.code[row]) // 2].name, float(scores.probability[row]))
-        for sentence in sentences
-        for row in scores.rows(sentence.pk) or ()
-    ]
+    for sentence in sentences:
+        rows = list(scores.rows(sentence.pk) or ())
+        yield sentence.pk, decoded(scheme, scores.code[rows].tolist(), scores.probability[rows].tolist())
 
 
 def _columns(hunt: Hunt, sentences: list[Sentence]) -> dict[str, list[str]]:

@@ -16,6 +16,7 @@ from corpus.models import Member, Role
 from crowd.api import RefusalSerializer, completion_code_field
 from discovery import claims, hunters, hunts, known, results
 from discovery.access import hunt_view
+from discovery.core.rules import Rule
 from discovery.core.strategies import STRATEGIES
 from discovery.models import Hunt, Hunter, Target, Variant
 from jobs.errors import Conflict
@@ -27,6 +28,7 @@ SHOWN = (
     "target",
     "target_name",
     "critical",
+    "all_labels",
     "threshold",
     "labels",
     "is_simulated",
@@ -51,8 +53,14 @@ class NewHuntSerializer(serializers.Serializer):
 
 
 class AimSerializer(serializers.Serializer):
-    critical = serializers.CharField(max_length=200)
+    critical = serializers.CharField(max_length=200, default="")
+    all_labels = serializers.BooleanField(default=False, help_text="In place of `critical`.")
     threshold = serializers.FloatField(min_value=0, max_value=0.9999, validators=[finite])
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        if given.pop("all_labels") == bool(given["critical"]):
+            raise serializers.ValidationError({"critical": ["Give either this or all_labels."]})
+        return given
 
 
 class LimitsSerializer(serializers.Serializer):
@@ -85,6 +93,11 @@ def _summary(hunt: Hunt) -> dict[str, Any]:
     return {name: getattr(hunt, name) for name in SHOWN}
 
 
+def _rule(hunt: Hunt, rule: Rule) -> dict[str, Any]:
+    label = rule.label or hunt.critical
+    return {"name": rule.name(), "label": label, "precision": rule.precision, "coverage": rule.coverage}
+
+
 def _detail(hunt: Hunt, status: int = 200) -> Response:
     hunt = Hunt.objects.get(pk=hunt.pk)
     terms = {
@@ -96,7 +109,7 @@ def _detail(hunt: Hunt, status: int = 200) -> Response:
         "study": hunt.study_id,
         "predicted": {label: count for label, count, _ in hunt.survey.get("labels", [])},
         "candidates": hunt.candidates.count(),
-        "rules": [{"name": rule.name(), "coverage": rule.coverage} for rule in hunt.rules],
+        "rules": [_rule(hunt, rule) for rule in hunt.rules],
         "totals": {name: value for name, value in results.totals(hunt).items() if "chart" not in name},
         "variants": results.by_variant(hunt),
     }
@@ -140,9 +153,12 @@ def one_hunt(request: Request, member: Member, hunt: Hunt) -> Response:
 @api_view(["POST"])
 @hunt_view(Role.OWNER)
 def aim(request: Request, member: Member, hunt: Hunt) -> Response:
-    """Before it starts, choose the critical label and how sure the model must be."""
+    """Before it starts, choose the critical label, or all labels, and how sure the model must be."""
     given = validated(AimSerializer, request)
-    if hunt.state == Hunt.State.DRAFT and all(given["critical"] != row[0] for row in hunt.survey["labels"]):
+    if hunt.state == Hunt.State.DRAFT and given["critical"] not in [
+        "",
+        *(row[0] for row in hunt.survey["labels"]),
+    ]:
         raise serializers.ValidationError({"critical": ["The model never gives this label."]})
     hunts.aim(hunt, **given)
     return _detail(hunt, 202)

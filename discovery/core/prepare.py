@@ -1,6 +1,7 @@
 """The heavy step before a hunt. It imports scikit-learn, so only workers and commands may import it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -11,8 +12,8 @@ from sklearn.linear_model import Ridge
 from discovery.core.features import features_of, table_vectors
 from discovery.core.items import Item, Row
 from discovery.core.pool import Pool, unit_length
-from discovery.core.rules import Rule
-from discovery.core.trees import learn_rules
+from discovery.core.rules import NO_RULE, Rule
+from discovery.core.trees import MAX_RULES, learn_rules
 
 RIDGE_PENALTY = 5.0
 # How sharply the blend of the model and the smooth opinion is turned into soft labels.
@@ -21,6 +22,8 @@ SHARPNESS = 1.5
 MAX_PARTITIONS = 12
 DIRECTIONS = 6
 MIN_SHARE = 0.03
+
+FEWEST_RULES = 3  # that each label may have, where several share MAX_RULES
 
 DIMENSIONS = 48
 AXES_SAMPLE = 10_000  # candidates enough to find the principal axes
@@ -121,6 +124,21 @@ class PreparedPool(NamedTuple):
     rules: list[Rule]
 
 
+class Aim(NamedTuple):
+    """What the model thinks of one label, for each item."""
+
+    label: str
+    chance: np.ndarray
+    is_candidate: np.ndarray
+
+    @classmethod
+    def of(cls, label: str, predicted: np.ndarray, confidence: np.ndarray, threshold: float) -> "Aim":
+        """For a model that picks one label. The others share what is left of its confidence."""
+        is_given, others = predicted == label, max(len(set(predicted.tolist())) - 1, 1)
+        chance = np.where(is_given, confidence, (1 - confidence) / others)
+        return cls(label, chance, is_given & (confidence > threshold))
+
+
 def prepare(
     items: Sequence[Item],
     predicted: Sequence[str] | np.ndarray,
@@ -139,27 +157,38 @@ def prepare(
     """
     confidence = np.asarray(confidence, dtype=float)
     _check_inputs(items, predicted, confidence, embeddings)
-    is_critical = np.array([label == critical for label in predicted], dtype=bool)
-    is_candidate = is_critical & (confidence > threshold)
-    candidates = np.flatnonzero(is_candidate)
-    if not len(candidates):
+    aim = Aim.of(critical, np.array(predicted, dtype=object), confidence, threshold)
+    if not aim.is_candidate.any():
         raise NoCandidatesError(f"No item is predicted as “{critical}” with confidence above {threshold:g}.")
+    return PreparedPool(*prepare_labels(items, [aim], embeddings, rng)[:2])
 
+
+def prepare_labels(
+    items: Sequence[Item], aims: Sequence[Aim], embeddings: np.ndarray | None, rng: np.random.Generator
+) -> tuple[Pool, list[Rule], list[str]]:
+    """One pool for the candidates of every aim, their rules, and each candidate's label.
+
+    Each aim must have a candidate. An item that has several labels is a candidate once for each.
+    """
     features = features_of(items)
-    rules, rule_of = learn_rules(features, is_candidate)
     vectors = table_vectors(cast(Sequence[Row], items)) if embeddings is None else embeddings
     vectors = unit_length(np.asarray(vectors, dtype=np.float32))
-    reduced = _principal_components(vectors[candidates], rng)
-    chance = np.where(is_critical, confidence, 1 - confidence)
-    pool = Pool(
-        position=candidates,
-        confidence=confidence[candidates],
-        rule=rule_of[candidates],
-        embedding=reduced,
-        partition=descriptive_partition(reduced, confidence[candidates]),
-        features=second_opinions(vectors, features.matrix, chance, candidates),
+    rules, parts = list[Rule](), []
+    total = sum(aim.is_candidate.sum() for aim in aims)
+    for label, chance, is_candidate in aims:
+        rows = np.flatnonzero(is_candidate)
+        own, rule_of = learn_rules(features, is_candidate, max(FEWEST_RULES, MAX_RULES * len(rows) // total))
+        numbers = np.where(rule_of[rows] == NO_RULE, NO_RULE, rule_of[rows] + len(rules))
+        doubts = second_opinions(vectors, features.matrix, chance, rows)
+        parts.append((rows, chance[rows], numbers, doubts, np.full(len(rows), label, dtype=object)))
+        rules += [replace(rule, label=label if len(aims) > 1 else "") for rule in own]
+    order = np.argsort(np.concatenate([part[0] for part in parts]), kind="stable")
+    position, confidence, rule, doubts, labels = (
+        np.concatenate(one)[order] for one in zip(*parts, strict=True)
     )
-    return PreparedPool(pool, rules)
+    reduced = _principal_components(vectors[position], rng)
+    pool = Pool(position, confidence, rule, reduced, descriptive_partition(reduced, confidence), doubts)
+    return pool, [replace(one, coverage=one.candidates / len(pool)) for one in rules], labels.tolist()
 
 
 def _check_inputs(

@@ -109,7 +109,7 @@ def _draft(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
     examples = [
         (
             markup.marked(case_of(hunt, one), None if one.rule == NO_RULE else hunt.rules[one.rule]),
-            one.confidence,
+            one,
         )
         for one in sample[: 2 if hunt.columns else SHOWN_CANDIDATES]
     ]

@@ -3,12 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from itertools import islice
+from itertools import islice, repeat
 from math import nan
 from typing import Any, NamedTuple, Protocol
 
 from corpus.formats import Record
 from corpus.tasks import Scheme, fold
+from corpus.words import split_words
+from inference.arrays import Text
 from jobs.errors import Refusal
 from jobs.progress import Progress
 
@@ -54,6 +56,16 @@ class Case:
         return self.text[slice(*self.span)] if self.span else ""
 
 
+def as_sentence(case: Case) -> tuple[Text, int]:
+    """The case's own word stays whole, even where our splitter would cut it."""
+    if case.span is None:
+        return Text(case.text), 0
+    start, end = case.span
+    others = [(first, last) for first, last in split_words(case.text) if last <= start or first >= end]
+    offsets = sorted([*others, case.span])
+    return Text(case.text, offsets), offsets.index(case.span)
+
+
 class Verdict(NamedTuple):
     """What a source says of one case, in its own names for the labels."""
 
@@ -63,9 +75,14 @@ class Verdict(NamedTuple):
     scores: Mapping[str, float] | None = None  # of each label, from one that picks between them
     reason: str = ""
 
+    @classmethod
+    def of_several(cls, chances: Mapping[str, float]) -> "Verdict":
+        label = max(chances, key=chances.__getitem__)
+        return cls(label, chances[label], chances)
+
     def about(self, label: str) -> "Verdict":
         """Such a model answers yes or no for each label, whichever is its likeliest."""
-        if self.chances is None:
+        if self.chances is None or not label:
             return self
         chance = next((chance for name, chance in self.chances.items() if fold(name) == fold(label)), 0.0)
         return Verdict(label, chance) if chance >= GIVEN_FROM else Verdict(absence_of(label), 1 - chance)
@@ -84,6 +101,32 @@ class Verdict(NamedTuple):
 
 def absence_of(label: str) -> str:
     return f"not {label}"
+
+
+def decoded(
+    scheme: Scheme,
+    codes: Sequence[int | None],
+    confidences: Sequence[float | None] | None,
+    numbers: Mapping[str, int] | None = None,
+) -> list[Verdict | None]:
+    """A sentence's codes as a verdict for each word, or one for the whole. With no confidence it is certain.
+
+    `numbers` keeps the names that labels had earlier, whatever they have been renamed to.
+    """
+    earlier = {number: name for name, number in (numbers or {}).items()}
+
+    def name(number: int) -> str:
+        return earlier.get(number) or scheme.by_number[number].name
+
+    said = list(zip(codes, (1.0 if one is None else one for one in confidences or repeat(1.0)), strict=False))
+    if not scheme.slots:
+        return [None if code is None else Verdict(name(code // 2), sure) for code, sure in said]
+    chances = {
+        name(number): sure if code else 1 - sure
+        for number, (code, sure) in enumerate(said, 1)
+        if code is not None and (number in earlier or not scheme.by_number[number].is_removed)
+    }
+    return [Verdict.of_several(chances) if chances else None]
 
 
 class Source(ABC):

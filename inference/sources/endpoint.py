@@ -69,17 +69,25 @@ class EndpointClassifier(Source):
 
     def _read(self, answer: bytes, count: int) -> list[Verdict]:
         try:
-            given = json.loads(answer)["predictions"]
-            verdicts = [Verdict(entry["label"].strip(), float(entry["confidence"])) for entry in given]
+            verdicts = list(map(_verdict, json.loads(answer)["predictions"]))
         except (ValueError, KeyError, TypeError, AttributeError):
             verdicts = []
-        is_valid = all(0 < len(label) <= LONGEST_LABEL and 0 <= sure <= 1 for label, sure, *_ in verdicts)
-        if len(verdicts) != count or not is_valid:
+        if len(verdicts) != count:
             raise Refusal(
                 f"The endpoint {self.name!r} must answer with a list called predictions, which has a label "
-                "and a confidence from 0 to 1 for each input."
+                "and a confidence from 0 to 1 for each input, or each label's chance under chances."
             )
         return verdicts
+
+
+def _verdict(entry: dict[str, Any]) -> Verdict:
+    is_several = "label" not in entry
+    given = entry["chances"] if is_several else {entry["label"]: entry["confidence"]}
+    chances = {label.strip(): float(chance) for label, chance in given.items()}
+    if not all(0 < len(label) <= LONGEST_LABEL and 0 <= chance <= 1 for label, chance in chances.items()):
+        raise ValueError
+    verdict = Verdict.of_several(chances)
+    return verdict if is_several else Verdict(verdict.label, verdict.confidence)
 
 
 def ask_at_once(name: str, case: Case) -> Verdict:

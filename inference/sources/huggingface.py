@@ -72,9 +72,7 @@ def _verdict(chances: torch.Tensor, names: dict[int, str], tags: bool) -> Verdic
 
 
 def _several(chances: torch.Tensor, names: dict[int, str]) -> Verdict:
-    each = {names[index]: chance for index, chance in enumerate(chances.tolist())}
-    label = max(each, key=each.__getitem__)
-    return Verdict(label, each[label], each)
+    return Verdict.of_several({names[index]: chance for index, chance in enumerate(chances.tolist())})
 
 
 @lru_cache(maxsize=2)

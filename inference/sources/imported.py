@@ -15,6 +15,8 @@ from inference.sources.base import NO_CONFIDENCE, Brought, Case, Source, Verdict
 from jobs.errors import Refusal
 from jobs.progress import Progress, silent
 
+ROUNDING = 0.02
+
 
 class ImportedPredictions(Source):
     """Each case brings its own."""
@@ -28,13 +30,18 @@ class PredictionsFile(Source):
 
     def __init__(self, path: Path, name: str) -> None:
         super().__init__(name)
-        self.by_text = {
-            _key(record.text): Verdict(record.prediction, record.confidence)
-            for record in open_within_limit(path, name, ReadOptions()).records()
-            if record.prediction and record.confidence is not None
-        }
+        said, scored = {}, {}
+        for record in open_within_limit(path, name, ReadOptions()).records():
+            if record.prediction and record.confidence is not None:
+                said[_key(record.text)] = Verdict(record.prediction, record.confidence)
+            elif scores := (record.outside or {}).get("scores"):
+                scored[_key(record.text)] = Verdict.of_several(scores)
+        # A model that picks one label has scores that add up to one.
+        if all(abs(sum((one.chances or {}).values()) - 1) < ROUNDING for one in scored.values()):
+            scored = {text: one._replace(chances=None) for text, one in scored.items()}
+        self.by_text = scored | said
         if not self.by_text:
-            raise Refusal(f"{name} has no row with both a prediction and a confidence.")
+            raise Refusal(f"{name} has no row with both a prediction and a confidence, or with scores.")
 
     @classmethod
     def uploaded(cls, file: UploadedFile) -> "PredictionsFile":

@@ -64,7 +64,11 @@ def test_a_stored_rule_from_before_labels_still_opens():
     stored = Rule((has("free"),), tuple(has(word, negated=True) for word in "abcd"), 0.9, 0.5, 7).to_json()
     del stored["label"]
     rules = [Rule.from_json(stored)]
-    assert (rules[0].name(), rule_for("free", rules, "spam"), rule_for("free d", rules)) == ("has “free”", 0, -1)
+    assert (rules[0].name(), rule_for("free", rules, "spam"), rule_for("free d", rules)) == (
+        "has “free”",
+        0,
+        -1,
+    )
 
 
 def test_wilson_bound_agrees_with_scipy():

@@ -1,6 +1,6 @@
 import numpy as np
 from django.db import models
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
 from corpus.models import Origin, Project, Sentence
@@ -95,6 +95,11 @@ class StoredEndpoint(models.Model):
 
 def current_run(project: Project) -> Run | None:
     return project.prompt_runs.filter(is_ready=True).order_by("-pk").first()
+
+
+def last_asked(project: Project) -> Run | None:
+    """The latest that has read anything, whether or not it has finished."""
+    return project.prompt_runs.filter(Exists(PromptReading.objects.filter(run=OuterRef("pk")))).last()
 
 
 def to_ask_about(project: Project) -> QuerySet[Sentence]:
