@@ -1,4 +1,4 @@
-"""Classifiers with blind spots, induced as in Vandenhof 2019, for hunts to find."""
+"""Classifiers with blind spots, induced as in Vandenhof 2019, and a language model's real labels."""
 
 import csv
 from collections.abc import Callable
@@ -36,7 +36,7 @@ class BiasedPool:
     confidences: np.ndarray  # of the predicted label
     gold: np.ndarray
     critical: str
-    model: Pipeline
+    model: Pipeline | None = None
 
     def budget(self, threshold: float) -> int:
         """A fifth of the candidates, up to 300."""
@@ -83,6 +83,20 @@ def biased_pool(name: str, seed: int, data: Path) -> BiasedPool:
     predictions = model.classes_[probabilities.argmax(axis=1)]
     gold = np.array([label for _, label in pool])
     return BiasedPool(texts, predictions, probabilities.max(axis=1), gold, dataset.critical, model)
+
+
+# GPT-4o's labels, each with the label that it most often gives above 0.9.
+LABELLED = {"stance": "agrees", "politeness": "polite"}
+
+
+def labelled_pool(name: str, data: Path) -> BiasedPool:
+    with (data / "llm-labels" / f"{name}.csv").open(encoding="utf-8", newline="") as file:
+        rows = list(csv.DictReader(file))
+    predictions, confidences, gold = (
+        np.array([row[column] for row in rows]) for column in ("prediction", "confidence", "label")
+    )
+    texts = [row["text"] for row in rows]
+    return BiasedPool(texts, predictions, confidences.astype(float), gold, LABELLED[name])
 
 
 def induce_bias(examples: Examples, majority_kept: float, seed: int) -> Examples:

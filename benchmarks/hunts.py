@@ -1,4 +1,4 @@
-"""Errors that a simulated worker finds in models with induced blind spots, by strategy.
+"""Errors that a simulated worker finds by each strategy, and the precision of the rules.
 
 python -m benchmarks.hunts --data FOLDER
 """
@@ -15,11 +15,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from benchmarks.biased_models import DATASETS, BiasedPool, biased_pool
+from benchmarks.biased_models import DATASETS, LABELLED, BiasedPool, biased_pool, labelled_pool
 from benchmarks.harness import parser, print_header, print_row, start_installation
-from benchmarks.hunt_measures import discovery_ratio, gini_rules, variety
-from discovery.core.features import features_of
-from discovery.core.rules import Rule
+from benchmarks.hunt_measures import SPLITS, RuleMeasures, discovery_ratio, measure_rules, variety
 from discovery.core.strategies import DEFAULT_STRATEGY, STRATEGIES
 
 if TYPE_CHECKING:
@@ -28,9 +26,9 @@ if TYPE_CHECKING:
     from discovery.simulation import Gold
 
 THRESHOLDS = (0.9, 0.65)
-DELAYS = (0, 20)
-# These never look at an outcome, so late votes cannot change what they pick.
-UNTAUGHT = ("least-confident", "random")
+DELAY = 20
+BASELINE = "least-confident"
+NAMES = [*DATASETS, *LABELLED]
 
 
 class Result(NamedTuple):
@@ -40,9 +38,10 @@ class Result(NamedTuple):
 
 
 Results = dict[tuple[str, float, int, str], list[Result]]  # by dataset, threshold, delay and strategy
+Sizes = dict[tuple[str, float], list[list[int]]]  # candidates, errors and steps
 
 
-def import_pool(name: str, pool: BiasedPool) -> "tuple[Project, Gold]":
+def import_pool(name: str, pool: BiasedPool, encoder: str = "") -> "tuple[Project, Gold]":
     from corpus.importing import ImportOptions, import_files
     from corpus.models import Project
     from discovery.simulation import read_gold
@@ -52,7 +51,7 @@ def import_pool(name: str, pool: BiasedPool) -> "tuple[Project, Gold]":
         json.dumps(dict(zip(("text", "label", "prediction", "confidence"), row, strict=True))) for row in rows
     )
     with tempfile.TemporaryDirectory() as folder:
-        path, project = Path(folder) / "pool.jsonl", Project(name=name)
+        path, project = Path(folder) / "pool.jsonl", Project(name=name, encoder=encoder)
         path.write_text("\n".join(lines), encoding="utf-8")
         import_files(project, [(path, path.name)], ImportOptions(unlabeled=True))
         return project, read_gold(project, path)
@@ -75,84 +74,86 @@ def run(hunt: "Hunt", gold: "Gold", budget: int, strategy: str, delay: int) -> R
     return Result(len(found), variety(pool.embedding[np.array(found, dtype=int)]), ratio or 0.0)
 
 
-def describe_rules(rules: list[Rule]) -> list[float]:
-    """Their number, joint precision, coverage, and mean conditions and exclusions."""
-    covered = sum(rule.candidates / rule.precision for rule in rules)
-    return [
-        len(rules),
-        sum(rule.candidates for rule in rules) / covered,
-        sum(rule.coverage for rule in rules),
-        mean(len(rule.conditions) for rule in rules),
-        mean(len(rule.exclusions) for rule in rules),
-    ]
-
-
-def print_measure(results: Results, names: list[str], measure: str) -> None:
+def print_measure(results: Results, measure: str) -> None:
     print(f"\nMean {measure}\n")
-    print_header(["Data", "τ", "Votes late by", *STRATEGIES])
-    for delay, threshold, name in product(DELAYS, THRESHOLDS, names):
-        runs = (results[name, threshold, delay, strategy] for strategy in STRATEGIES)
-        print_row([name, threshold, delay, *(f"{mean(getattr(r, measure) for r in rs):.1f}" for rs in runs)])
+    columns = list(dict.fromkeys(key[2:] for key in results))
+    print_header(["Data", "τ", *map(title_of, columns)])
+    for setting in dict.fromkeys(key[:2] for key in results):
+        runs = (results[*setting, *column] for column in columns)
+        print_row([*setting, *(f"{mean(getattr(one, measure) for one in each):.1f}" for each in runs)])
 
 
-def print_leads(results: Results, names: list[str]) -> None:
-    print(f"\nErrors found by {DEFAULT_STRATEGY} over those found by each other strategy (geometric mean)\n")
-    others = [strategy for strategy in STRATEGIES if strategy != DEFAULT_STRATEGY]
-    print_header(["τ", "Votes late by", *others])
-    for delay, threshold in product(DELAYS, THRESHOLDS):
+def title_of(column: tuple[int, str]) -> str:
+    delay, strategy = column
+    return f"{strategy}, votes late by {delay}" if delay else strategy
+
+
+def print_leads(results: Results, sizes: Sizes, groups: dict[str, list[str]]) -> None:
+    print(f"\nErrors found by {DEFAULT_STRATEGY} over those found in each other way (geometric mean)\n")
+    others = [one for one in dict.fromkeys(key[2:] for key in results) if one != (0, DEFAULT_STRATEGY)]
+    print_header(["Data", "τ", *map(title_of, others), "A search that never missed, over least-confident"])
+    for (group, names), threshold in product(groups.items(), dict.fromkeys(key[1] for key in results)):
         found = {
-            strategy: geometric_mean(
-                mean(r.errors for r in results[n, threshold, delay, strategy]) for n in names
-            )
-            for strategy in STRATEGIES
+            column: geometric_mean(mean(one.errors for one in results[n, threshold, *column]) for n in names)
+            for column in [(0, DEFAULT_STRATEGY), *others]
         }
-        print_row([threshold, delay, *(f"{found[DEFAULT_STRATEGY] / found[other]:.2f}" for other in others)])
+        most = geometric_mean(mean(min(size[1:]) for size in sizes[n, threshold]) for n in names)
+        leads = [found[0, DEFAULT_STRATEGY] / found[other] for other in others]
+        print_row([group, threshold, *(f"{lead:.2f}" for lead in [*leads, most / found[0, BASELINE]])])
+
+
+def print_rules(trees: dict[tuple[str, float, str], list[RuleMeasures]]) -> None:
+    print()
+    titles = ["Precision", "Coverage", "Precision on unseen text", "Rules with a function word"]
+    print_header(["Data", "τ", "Split", "Rules", "Conditions", *titles])
+    for tree, measured in trees.items():
+        one = RuleMeasures(*np.mean(measured, axis=0))
+        shares = [one.precision, one.coverage, one.unseen_precision, one.function_words]
+        print_row([*tree, f"{one.rules:.0f}", f"{one.conditions:.1f}", *(f"{share:.1%}" for share in shares)])
 
 
 def main() -> None:
     arguments = parser(__doc__)
-    arguments.add_argument("--datasets", nargs="+", choices=list(DATASETS), default=list(DATASETS))
+    arguments.add_argument("--datasets", nargs="+", choices=NAMES, default=NAMES)
     arguments.add_argument("--seeds", nargs="+", type=int, default=[0, 1, 2, 3, 4])
+    arguments.add_argument("--thresholds", nargs="+", type=float, default=THRESHOLDS)
+    arguments.add_argument("--strategies", nargs="+", choices=list(STRATEGIES), default=list(STRATEGIES))
+    arguments.add_argument("--encoder", default="", help="in place of a hunt's small one")
     given = arguments.parse_args()
     start_installation()
     from discovery.simulation import prepare_simulation
     from jobs.queue import inline
 
     results: Results = defaultdict(list)
-    trees, sizes = defaultdict(list), defaultdict(list)
+    sizes: Sizes = defaultdict(list)
+    trees = defaultdict(list)
+    strategies = dict.fromkeys([DEFAULT_STRATEGY, BASELINE, *given.strategies])
+    columns = [*((0, strategy) for strategy in strategies), (DELAY, DEFAULT_STRATEGY)]
     for name, seed in product(given.datasets, given.seeds):
-        pool = biased_pool(name, seed, given.data)
-        project, gold = import_pool(f"{name} {seed}", pool)
-        features = features_of(pool.texts)
-        for threshold in THRESHOLDS:
+        pool = labelled_pool(name, given.data) if name in LABELLED else biased_pool(name, seed, given.data)
+        project, gold = import_pool(f"{name} {seed}", pool, given.encoder)
+        for threshold in given.thresholds:
             with inline():
                 hunt = prepare_simulation(project, gold, pool.critical, threshold, seed)
-            for delay, strategy in product(DELAYS, STRATEGIES):
-                earlier = results[name, threshold, 0, strategy]
-                is_same = delay and strategy in UNTAUGHT
-                result = earlier[-1] if is_same else run(hunt, gold, pool.budget(threshold), strategy, delay)
-                results[name, threshold, delay, strategy].append(result)
+            steps = pool.budget(threshold)
+            for delay, strategy in columns:
+                results[name, threshold, delay, strategy].append(run(hunt, gold, steps, strategy, delay))
             is_candidate = (pool.predictions == pool.critical) & (pool.confidences > threshold)
             errors = (is_candidate & (pool.gold != pool.critical)).sum()
-            sizes[name, threshold].append([is_candidate.sum(), errors, pool.budget(threshold)])
-            gini, _ = gini_rules(features, is_candidate, np.random.default_rng(seed))
-            trees[name, threshold, "ours"].append(describe_rules(hunt.rules))
-            trees[name, threshold, "Gini"].append(describe_rules(gini))
+            sizes[name, threshold].append([int(is_candidate.sum()), int(errors), steps])
+            for split in SPLITS if name in DATASETS else ():
+                trees[name, threshold, split].append(measure_rules(split, pool.texts, is_candidate))
         print(f"{name}, seed {seed}: {time.process_time():.0f} CPU seconds so far", file=sys.stderr)
 
     print_header(["Data", "τ", "Candidates", "Errors among them", "Steps"])
     for key, rows in sizes.items():
         print_row([*key, *(f"{value:,.0f}" for value in np.mean(rows, axis=0))])
     for measure in Result._fields:
-        print_measure(results, given.datasets, measure)
-    print_leads(results, given.datasets)
-    print()
-    print_header(["Data", "τ", "Split", "Rules", "Precision", "Coverage", "Conditions", "Exclusions"])
-    for tree, described in trees.items():
-        count, precision, coverage, *lengths = np.mean(described, axis=0)
-        print_row(
-            [*tree, f"{count:.0f}", f"{precision:.0%}", f"{coverage:.0%}", *(f"{n:.1f}" for n in lengths)]
-        )
+        print_measure(results, measure)
+    groups = {"Blind spots": DATASETS, "GPT-4o": LABELLED, "All": NAMES}
+    chosen = {group: [name for name in given.datasets if name in names] for group, names in groups.items()}
+    print_leads(results, sizes, {group: names for group, names in chosen.items() if names})
+    print_rules(trees)
 
 
 if __name__ == "__main__":

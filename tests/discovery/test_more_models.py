@@ -97,6 +97,10 @@ def test_each_of_several_imported_labels_is_a_yes_or_no(make_project, owner, mak
     assert (line["outcome"], line["prediction"]) == ("right", "not price")
     with pytest.raises(CommandError, match="errors: 1 of 1"):
         run("check_findings", suite, "--predictions", jsonl(rows))
+    for aim, errors in [("--all-labels", 2), ("--critical=price", 1)]:
+        given = ["--gold", jsonl(rows), aim, "--confidence", 0.9, "--steps", 9]
+        lines = json_lines(run("simulate_hunt", project.name, *given))
+        assert sum(line["action"] == "identify" for line in lines) == errors
 
 
 @pytest.mark.one_machine
