@@ -25,6 +25,8 @@ def compare(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
     data = request.POST if request.method == "POST" else None
     before = EarlierVersionForm(member.project, member.user, data, hunt, "before")
     after = VersionForm(member.project, member.user, data, hunt, "after")
+    before.fields["target"].label, after.fields["target"].label = "First model", "Second model"
+    after.fields["name"].label = "The second's Hugging Face name"
     if before.is_valid() and after.is_valid():
         with refusal_as_message(request):
             hunts.request_comparison(hunt, before.wanted(), after.cleaned_data)
