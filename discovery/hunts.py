@@ -185,6 +185,10 @@ def find_hunt(project: Project, number: int | None) -> Hunt:
 
 
 def request_fix(hunt: Hunt, use_all: bool = False) -> None:
+    if hunt.all_labels and hunt.survey.get("is_yes_or_no"):
+        raise Refusal(
+            "A model that gives several labels is fixed one label at a time. Hunt that label alone."
+        )
     _enqueue(hunt, "fix_model", "Adding the findings", use_all=use_all)
 
 

@@ -1,7 +1,5 @@
 """The owner's route for comparing two models on a hunt's suite."""
 
-from typing import Any
-
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.decorators import api_view
@@ -12,24 +10,14 @@ from corpus.api import validated
 from corpus.models import Member, Role
 from discovery import hunts
 from discovery.access import hunt_view
-from discovery.api.hunts import TAGS, NewHuntSerializer
+from discovery.api.hunts import TAGS, CheckSerializer
 from discovery.comparing import last_comparison
-from discovery.models import Hunt, Target
-
-
-class ComparedModelSerializer(NewHuntSerializer):
-    target = serializers.ChoiceField([target for target in Target.values if target != Target.IMPORTED])
-    version = serializers.IntegerField(min_value=1, required=False, help_text="Of the project's own model.")
-
-    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
-        version = given.pop("version", "")
-        given = super().validate(given)
-        return given | {"target_name": str(version)} if given["target"] == Target.OWN else given
+from discovery.models import Hunt
 
 
 class ComparisonSerializer(serializers.Serializer):
-    before = ComparedModelSerializer(required=False, help_text="Left out, the hunted model as it answered.")
-    after = ComparedModelSerializer()
+    before = CheckSerializer(required=False, help_text="Left out, the hunted model as it answered.")
+    after = CheckSerializer()
 
 
 @extend_schema(methods=["GET"], responses={200: dict}, tags=TAGS)

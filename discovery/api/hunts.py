@@ -52,6 +52,16 @@ class NewHuntSerializer(serializers.Serializer):
         return given
 
 
+class CheckSerializer(NewHuntSerializer):
+    target = serializers.ChoiceField([target for target in Target.values if target != Target.IMPORTED])
+    version = serializers.IntegerField(min_value=1, required=False, help_text="Of the project's own model.")
+
+    def validate(self, given: dict[str, Any]) -> dict[str, Any]:
+        version = given.pop("version", "")
+        given = super().validate(given)
+        return given | {"target_name": str(version)} if given["target"] == Target.OWN else given
+
+
 class AimSerializer(serializers.Serializer):
     critical = serializers.CharField(max_length=200, default="")
     all_labels = serializers.BooleanField(default=False, help_text="In place of `critical`.")

@@ -115,12 +115,12 @@ class _Search:
             is_precise = hits[useful] >= self.least_odds * misses[useful]
             bounds = np.where(is_precise, wilson_lower_bound(hits[useful], trials[useful], Z), -1.0)
             for place in np.union1d(highest(bounds, BEAM), highest(surplus[useful], BEAM)):
-                feature = int(useful[place])
+                feature, bound = int(useful[place]), float(bounds[place])
                 if is_absent:
-                    yield Refinement(branch._replace(absent=(*branch.absent, feature)), bounds[place], 0.0)
+                    yield Refinement(branch._replace(absent=(*branch.absent, feature)), bound, 0.0)
                 else:
                     longer = branch._replace(present=(*branch.present, feature))
-                    yield Refinement(longer, bounds[place], surplus[feature])
+                    yield Refinement(longer, bound, surplus[feature])
 
 
 def _is_telling(part: Condition) -> bool:

@@ -38,7 +38,9 @@ def step_on(hunter, text, label):
 
 
 def test_all_labels_from_the_page_to_paid_votes_and_a_suite(make_project, endpoint, owner, client, jsonl):
-    project = make_project([*spam.SPAM[:8], *spam.HAM[:6], *MISSED, spam.BLIND_SPOT[0]], ["spam", "ham"])
+    truth = spam.TRUTH | dict.fromkeys(MISSED, "spam")
+    texts = [*spam.SPAM[:8], *spam.HAM[:6], *MISSED, spam.BLIND_SPOT[0]]
+    project = make_project([{"text": text, "label": truth[text]} for text in texts], unlabeled=True)
     hunt = hunts.create_hunt(project, "endpoint", "filter")
     client.force_login(owner)
     page = client.post(hunt.get_absolute_url(), {"critical": "", "percent": 90}, follow=True)
@@ -49,7 +51,7 @@ def test_all_labels_from_the_page_to_paid_votes_and_a_suite(make_project, endpoi
         hunts.start(hunt, {"variants": ["free"]}, {})
     hunts.start(hunt, {"votes_each": 3}, {"budget": 5000})
 
-    finder, truth = hunters.team_hunter(hunt, owner), spam.TRUTH | dict.fromkeys(MISSED, "spam")
+    finder = hunters.team_hunter(hunt, owner)
     while step := steps.next_step(finder):
         text = case_of(hunt, step.candidate).text
         if text == MISSED[0]:
@@ -91,6 +93,8 @@ def test_each_of_several_imported_labels_is_a_yes_or_no(make_project, owner, mak
         with pytest.raises(Refusal, match="one of the labels"):
             voting.cast(vote, "food")
         voting.cast(vote, "not price")
+    with pytest.raises(Refusal, match="one label at a time"):
+        hunts.request_fix(hunt)
     suite = jsonl(list(suite_entries(hunt)))
     mended = jsonl([{"text": text, "scores": scores | {"price": 0.1}}])
     (line,) = json_lines(run("check_findings", suite, "--predictions", mended))
