@@ -24,9 +24,9 @@ DEFAULT_STRATEGY = "contextual"
 def pick_by_rule(pool: Pool, history: History, available: np.ndarray, rng: np.random.Generator) -> int:
     """Thompson sampling: draw from Beta(1 + errors, 1 + non-errors) for each rule (Vandenhof 2019).
 
-    The candidates outside every rule are one more arm.
+    Many errors lie outside every rule, so those candidates have an arm for each of their partitions.
     """
-    arm_of = pool.rule - NO_RULE
+    arm_of = np.where(pool.rule == NO_RULE, pool.rule.max() + 1 + pool.partition, pool.rule)
     errors, settled, left = _counts(arm_of, history.errors, history.settled, available)
     draws = rng.beta(1 + errors, 1 + settled - errors)
     arm = np.where(left > 0, draws, -1).argmax()
