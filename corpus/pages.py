@@ -38,7 +38,7 @@ def project_page(
     tabs = [
         {"title": title, "url": reverse(route, args=[project.name]), "current": title == tab}
         for title, route, role in TABS
-        if member.has_role(role) and (task.picks_one or route != "hunts")
+        if member.has_role(role) and (task.judges_labels_apart or route != "hunts")
     ]
     shared = {"project": project, "project_ref": reference_to(project), "task": task}
     return render(request, template, {**shared, "member": member, "tabs": tabs, **context})

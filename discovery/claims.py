@@ -38,7 +38,7 @@ def decide(
     stored = Step.objects.get(pk=step.pk).owners_word
     if status not in DECIDABLE or not Step.objects.filter(pk=step.pk, status__in=DECIDABLE).exists():
         raise Refusal("Only a claim that has fooled the model can be confirmed or dismissed.")
-    step.by_owner, step.label = status != ClaimStatus.PENDING, true_label(step.hunt, label or step.label)
+    step.by_owner, step.label = status != ClaimStatus.PENDING, true_label(step.aimed, label or step.label)
     step.already_wrong = already_wrong and status == ClaimStatus.CONFIRMED
     step.status = status
     if seen is not None and stored not in ("", seen, step.owners_word):
@@ -81,7 +81,7 @@ def tally(step: Step) -> None:
 
 def _by_votes(step: Step) -> str:
     """The first side to have enough wins, and if it agrees, sets the label. "Cannot tell" is against."""
-    hunt, votes = step.hunt, step.votes.filter(is_cast=True, hunter__is_caught=False)
+    hunt, votes = step.aimed, step.votes.filter(is_cast=True, hunter__is_caught=False)
     cast = list(votes.values_list("label", "hunter__worker__source"))
     agreeing = [label for label, _ in cast if hunt.is_other(label)]
     against = [source for label, source in cast if not hunt.is_other(label)]
@@ -137,9 +137,10 @@ def score_edits(hunt: Hunt, predictions: PredictionsFile) -> Counter[str]:
     counts: Counter[str] = Counter()
     for step in hunt.steps.filter(status__in=[ClaimStatus.UNSCORED, ClaimStatus.MISSED]):
         if verdict := predictions.ask([Case.from_json(step.edit or {})])[0]:
-            _require_known(hunt, verdict.label, predictions.name)
-            step.confidence = verdict.confidence if hunt.is_sure(verdict) else None
-            _set_status(step, ClaimStatus.PENDING if hunt.is_sure(verdict) else ClaimStatus.MISSED)
+            verdict, is_sure = verdict.about(step.aimed.critical), step.aimed.is_sure(verdict)
+            _require_known(step.aimed, verdict.label, predictions.name)
+            step.confidence = verdict.confidence if is_sure else None
+            _set_status(step, ClaimStatus.PENDING if is_sure else ClaimStatus.MISSED)
         if verdict or step.status == ClaimStatus.UNSCORED:
             counts[step.status] += 1
     return counts

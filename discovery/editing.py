@@ -74,9 +74,9 @@ def require_fooled(step: Step, edit: Case) -> Verdict | None:
     if not step.hunt.is_live:
         return None
     verdict = verdict_on(step, edit, is_sending=True)
-    if not step.hunt.is_sure(verdict):
+    if not step.aimed.is_sure(verdict):
         raise Refusal(
-            f"The model must still say “{step.hunt.critical}” and be more than "
+            f"The model must still say “{step.aimed.critical}” and be more than "
             f"{100 * step.hunt.threshold:g}% sure. Keep trying, or press Reject."
         )
     return verdict
@@ -91,7 +91,7 @@ def verdict_on(step: Step, edit: Case, is_sending: bool = False) -> Verdict:
         advice = "Please press Reject to go on." if is_sending else "You can still send your version."
         raise Refusal(f"The model takes no more tries on this step. {advice}")
     try:
-        verdict = _ask_the_model(step.hunt, edit)
+        verdict = _ask_the_model(step.hunt, edit).about(step.aimed.critical)
     except Refusal as refusal:
         if isinstance(refusal, Unavailable):  # an outage must not use up their tries
             row.update(tries=F("tries") - 1)

@@ -45,10 +45,10 @@ class ClaimedError:
 
     @classmethod
     def of(cls, hunt: Hunt, step: Step) -> "ClaimedError":
-        case = claimed_case(hunt, step)
+        hunt, case = step.aimed, claimed_case(hunt, step)
         if step.candidate and step.action == Action.IDENTIFY:
             return cls(hunt, step, case, step.candidate.rule)
-        return cls(hunt, step, case, rule_for(item_of(case), hunt.rules))
+        return cls(hunt, step, case, rule_for(item_of(case), hunt.rules, hunt.critical))
 
     @property
     def rule(self) -> Rule | None:
@@ -100,7 +100,7 @@ def findings_of(hunt: Hunt) -> list[ClaimedError]:
     """Each different finding once, since a pool can hold the same text many times."""
     different: dict[tuple[str, object], ClaimedError] = {}
     for claim in claims_in(hunt, listed(hunt, "confirmed")):
-        different.setdefault((claim.case.text, claim.case.span), claim)
+        different.setdefault((claim.case.text, (claim.case.span, claim.hunt.critical)), claim)
     return list(different.values())
 
 
@@ -127,7 +127,7 @@ def suite_entries(hunt: Hunt) -> Iterator[dict[str, Any]]:
             **claim.case.to_json(),
             **({"word": claim.case.word} if claim.case.span else {}),
             "label": claim.step.label,
-            "critical": hunt.critical,
+            "critical": claim.hunt.critical,
             "threshold": hunt.threshold,
             "model_confidence": claim.step.confidence,
             "theme": claim.theme,
@@ -141,6 +141,7 @@ def unscored_entries(hunt: Hunt) -> Iterator[dict[str, Any]]:
         yield {
             "id": f"{hunt.pk}-{claim.step.pk}",
             **claim.case.to_json(),
+            "critical": claim.hunt.critical,
             "prediction": None,
             "confidence": None,
         }

@@ -66,6 +66,7 @@ def wanting_votes(hunt: Hunt, network: str) -> QuerySet[Step]:
         pending = pending.exclude(votes__hunter__worker__network=network)
     counted = Q(votes__hunter__is_caught=False)
     cast, against = counted & Q(votes__is_cast=True), Q(votes__label__in=["", hunt.critical])
+    against |= Q(votes__label=F("candidate__label"))
     tallied = pending.annotate(
         out=Count("votes", filter=counted & Q(votes__is_cast=False)),
         noes=Count("votes", filter=cast & against),

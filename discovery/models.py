@@ -1,5 +1,6 @@
 """A hunt, the candidates that it offers, what people do in it, and the fixes made from it."""
 
+from copy import copy
 from functools import cached_property
 from pathlib import Path
 from uuid import uuid4
@@ -15,7 +16,8 @@ from discovery.core.rules import NO_RULE, Rule
 from discovery.core.strategies import DEFAULT_STRATEGY
 from inference.kinds import KINDS
 from inference.models import Model
-from inference.sources.base import Verdict
+from inference.sources.base import Verdict, absence_of
+from inference.sources.language.models import Run
 
 # The other answer, where the model has only ever given one label.
 SOMETHING_ELSE = "something else"
@@ -23,6 +25,7 @@ SOMETHING_ELSE = "something else"
 
 class Target(models.TextChoices):
     OWN = "own", "This project's own model"
+    PROMPT = "prompt", "The prompted language model"
     HUGGINGFACE = "huggingface", "A Hugging Face classifier"
     ENDPOINT = "endpoint", "An endpoint"
     IMPORTED = "imported", "The imported predictions"
@@ -52,7 +55,9 @@ class Hunt(models.Model):
     target = models.CharField(max_length=12, choices=Target)
     target_name = models.CharField(max_length=300, blank=True)
     model = models.ForeignKey(Model, models.CASCADE, null=True, blank=True, related_name="hunts")
+    run = models.ForeignKey(Run, models.SET_NULL, null=True, blank=True, related_name="hunts")
     critical = models.CharField(max_length=200, blank=True)
+    all_labels = models.BooleanField(default=False, help_text="Each candidate has its own critical label.")
     threshold = models.FloatField(default=0.9)
     strategy = models.CharField(max_length=20, default=DEFAULT_STRATEGY)
     variants = models.JSONField(default=default_variants)
@@ -72,9 +77,12 @@ class Hunt(models.Model):
     survey = models.JSONField(default=dict, help_text="How many items were read, and their labels.")
     stored_rules = models.JSONField(default=list)
     last_check = models.JSONField(null=True, blank=True, help_text="How a model did on the findings.")
+    last_comparison = models.JSONField(null=True, blank=True, help_text="How two models did on the suite.")
     created_at = models.DateTimeField(default=timezone.now)
 
     def __str__(self) -> str:
+        if self.all_labels:
+            return "Errors of every label"
         return f"Wrongly called “{self.critical}”" if self.critical else "New hunt"
 
     def get_absolute_url(self) -> str:
@@ -98,6 +106,8 @@ class Hunt(models.Model):
             return f"this project's model {self.model.version}"
         if self.target == Target.ENDPOINT:
             return f"the endpoint “{self.target_name}”"
+        if self.target == Target.PROMPT:
+            return f"the prompt for {self.target_name}"
         return self.target_name or "the imported model"
 
     @property
@@ -112,6 +122,16 @@ class Hunt(models.Model):
     @property
     def is_about_words(self) -> bool:
         return task_of(self.project).marks_words
+
+    def aimed_at(self, label: str) -> "Hunt":
+        """A hunt of all labels as one of its labels sees it, for reading only. Any other is itself."""
+        if not self.all_labels:
+            return self
+        aimed = copy(self)
+        aimed.critical = label
+        if self.survey.get("is_yes_or_no"):
+            aimed.labels = [label, absence_of(label)]
+        return aimed
 
     @property
     def other_labels(self) -> list[str]:
@@ -133,7 +153,8 @@ class Hunt(models.Model):
 
     def is_sure(self, verdict: Verdict) -> bool:
         """Whether the model gives the critical label above the threshold."""
-        return fold(verdict.label) == fold(self.critical) and verdict.confidence > self.threshold
+        label, confidence, *_ = verdict.about(self.critical)
+        return fold(label) == fold(self.critical or label) and confidence > self.threshold
 
 
 class Candidate(models.Model):
@@ -147,6 +168,7 @@ class Candidate(models.Model):
     number = models.PositiveIntegerField(help_text="Its row in the hunt's pool.")
     sentence = models.ForeignKey(Sentence, models.CASCADE, related_name="+")
     word = models.PositiveIntegerField(null=True, blank=True)
+    label = models.CharField(max_length=200, blank=True, help_text="The model's, in a hunt of all labels.")
     confidence = models.FloatField()
     rule = models.IntegerField(default=NO_RULE)
     known = models.CharField(max_length=10, choices=Known, blank=True)
@@ -229,6 +251,12 @@ class Step(models.Model):
         return f"step:{self.pk}"
 
     @property
+    def aimed(self) -> Hunt:
+        """Its hunt, with the critical label and the answers that apply to this step."""
+        hunt = self.hunt
+        return hunt.aimed_at(self.candidate.label) if hunt.all_labels and self.candidate else hunt
+
+    @property
     def owners_word(self) -> str:
         """Blank while no owner has decided."""
         if not self.by_owner:
@@ -254,3 +282,9 @@ class Vote(models.Model):
     @property
     def reference(self) -> str:
         return f"vote:{self.pk}"
+
+    @property
+    def aimed(self) -> Hunt:
+        if self.step:
+            return self.step.aimed
+        return self.hunter.hunt.aimed_at(self.candidate.label if self.candidate else "")

@@ -73,8 +73,10 @@ def _work_of(hunter: Hunter) -> Iterator[tuple[str, int, PayStanding]]:
         counts = not hunter.is_caught or step.status == ClaimStatus.CONFIRMED
         standing = claims.get(step, of_rejections) if counts else PayStanding.LAPSED
         yield step.reference, _price(hunt, step), standing
-    for vote in hunter.votes.filter(is_cast=True).select_related("step", "candidate"):
-        standing = PayStanding.LAPSED if hunter.is_caught else _of_vote(hunt, vote, is_over)
+    for vote in hunter.votes.filter(is_cast=True).select_related(
+        "step__hunt", "step__candidate", "candidate"
+    ):
+        standing = PayStanding.LAPSED if hunter.is_caught else _of_vote(vote, is_over)
         yield vote.reference, hunt.judge_pay, standing
 
 
@@ -94,7 +96,7 @@ def _of_claim(step: Step, is_over: bool) -> PayStanding:
     return PayStanding.LAPSED if is_over else PayStanding.HELD
 
 
-def _of_vote(hunt: Hunt, vote: Vote, is_over: bool) -> PayStanding:
+def _of_vote(vote: Vote, is_over: bool) -> PayStanding:
     if vote.step:
         is_settled, is_error = (
             vote.step.status != ClaimStatus.PENDING,
@@ -104,7 +106,7 @@ def _of_vote(hunt: Hunt, vote: Vote, is_over: bool) -> PayStanding:
         is_settled, is_error = is_over, _is_known_error(vote.candidate)
     if not is_settled:
         return PayStanding.HELD
-    return PayStanding.EARNED if hunt.is_other(vote.label) == is_error else PayStanding.LAPSED
+    return PayStanding.EARNED if vote.aimed.is_other(vote.label) == is_error else PayStanding.LAPSED
 
 
 def _is_known_error(candidate: Candidate | None) -> bool:

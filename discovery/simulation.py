@@ -14,6 +14,7 @@ from corpus.models import Project
 from corpus.tasks import fold, scheme_of
 from discovery import claims, hunters, hunts, steps
 from discovery.models import Action, ClaimStatus, Hunt, Step, Target
+from inference.sources.base import absence_of
 from jobs.errors import Refusal
 
 # The space keeps it apart from every real account.
@@ -36,9 +37,8 @@ def read_gold(project: Project, path: Path, options: ReadOptions | None = None) 
 def prepare_simulation(project: Project, gold: Gold, critical: str, threshold: float, seed: int) -> Hunt:
     """Call inside `jobs.queue.inline`. A refusal leaves nothing behind."""
     target = Target.IMPORTED if hunts.has_imported_predictions(project) else Target.OWN
-    hunt = hunts.create_hunt(
-        project, target, critical=critical.strip(), threshold=threshold, seed=seed, is_simulated=True
-    )
+    aim = {"critical": critical.strip(), "all_labels": not critical, "threshold": threshold}
+    hunt = hunts.create_hunt(project, target, **aim, seed=seed, is_simulated=True)
     if problem := _problem(hunt, gold):
         hunts.delete_hunt(hunt)
         raise Refusal(problem)
@@ -56,7 +56,8 @@ def _problem(hunt: Hunt, gold: Gold) -> str:
     for sentence_id, word, key in places:
         if sentence_id not in gold or gold[sentence_id][word or 0] is None:
             return f"The gold file has no label for document {key}."
-    if fold(hunt.critical) not in {fold(name) for names in gold.values() for name in names if name}:
+    used = {fold(name) for names in gold.values() for name in names if name}
+    if hunt.critical and fold(hunt.critical) not in used:
         return f"The gold file never uses the label {hunt.critical!r}, so every candidate would be an error."
     return ""
 
@@ -70,14 +71,18 @@ def simulate(hunt: Hunt, gold: Gold, count: int, strategy: str, delay: int = 0) 
     hunter = hunters.team_hunter(hunt, user)
     keys = dict(hunt.candidates.values_list("pk", "sentence__document__key"))
     waiting: deque[Step] = deque()
+    picks_one = scheme_of(hunt.project).picks_one
     try:
         for number in range(1, count + 1):
             step = steps.next_step(hunter)
             if step is None or (candidate := step.candidate) is None:
                 break
-            truth = fold(gold[candidate.sentence_id][candidate.word or 0] or "")
-            action = Action.REJECT if truth == fold(hunt.critical) else Action.IDENTIFY
-            steps.answer(step, action, label=labels[truth])
+            names, critical = gold[candidate.sentence_id], step.aimed.critical
+            truths = [
+                fold(name or "") for name in (names if candidate.word is None else [names[candidate.word]])
+            ]
+            action = Action.REJECT if fold(critical) in truths else Action.IDENTIFY
+            steps.answer(step, action, label=labels[truths[0]] if picks_one else absence_of(critical))
             waiting.append(step)
             if len(waiting) > delay:
                 _confirm(waiting.popleft())

@@ -95,7 +95,7 @@ def answer(step: Step, action: str, edit: Case | None = None, label: str = "") -
     if step.action:
         return _require_same(step, action, edit)
     verdict = editing.require_fooled(step, edit) if edit else None
-    label = "" if action == Action.REJECT else claims.true_label(hunt, label)
+    label = "" if action == Action.REJECT else claims.true_label(step.aimed, label)
     with transaction.atomic():
         hunters.lock(hunt, step.hunter)
         if edit:  # again, because a near-copy may have arrived while the model was thinking

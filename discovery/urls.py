@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from discovery.views import desk, review, setup, workers
+from discovery.views import compare, desk, review, setup, workers
 
 one_hunt = [
     path("", setup.overview, name="hunt"),
@@ -12,6 +12,8 @@ one_hunt = [
     path("download/<str:what>", review.download_findings, name="hunt-download"),
     path("scores/", review.upload_scores, name="hunt-scores"),
     path("fix/", review.fix, name="hunt-fix"),
+    path("compare/", compare.compare, name="hunt-compare"),
+    path("compare/suite.jsonl", compare.download_suite, name="hunt-suite"),
     path("workers/", workers.workers, name="hunt-workers"),
 ]
 

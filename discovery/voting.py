@@ -39,7 +39,7 @@ def _claim_for(hunter: Hunter) -> Step | None:
 def cast(vote: Vote, label: str | None) -> None:
     """A blank label means "cannot tell"."""
     hunter = vote.hunter
-    if label not in ["", *hunter.hunt.labels]:
+    if label not in ["", *vote.aimed.labels]:
         raise Refusal("Choose one of the labels.")
     hunters.lock(hunter.hunt, hunter)
     row = Vote.objects.filter(pk=vote.pk)

@@ -35,6 +35,7 @@ JOBS = {
     "prepare_hunt": "discovery.preparing.prepare_hunt",
     "judge_edit": "discovery.scanning.judge",
     "check_findings": "discovery.checking.check_findings",
+    "compare_models": "discovery.comparing.compare_models",
     "fix_model": "discovery.fixing.fix",
     "finish_sample": "leadline.sample.finish_sample",
 }

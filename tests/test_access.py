@@ -46,7 +46,8 @@ ROUTES = {
         api-backend-health api-backend-setup api-backend-predict
         new-hunt hunt hunt-end findings hunt-decide hunt-download hunt-scores hunt-fix hunt-workers
         api-hunts:POST api-hunt api-hunt-aim api-hunt-start api-hunt-finish api-claims api-claim
-        api-findings api-hunt-scores api-hunt-fix api-hunt-check api-hunt-workers api-hunt-refusal""",
+        api-findings api-hunt-scores api-hunt-fix api-hunt-check api-hunt-workers api-hunt-refusal
+        hunt-compare hunt-suite api-hunt-comparison""",
 }
 RULES = {name: rule for rule, names in ROUTES.items() for name in names.split()}
 METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]

@@ -114,6 +114,7 @@ class Scheme:
     marks_words: ClassVar[bool] = False  # they lie on words, so a long text is labelled in sentences
     has_label_list: ClassVar[bool] = True  # they are chosen from a list, and not written freely
     picks_one: ClassVar[bool] = True  # each word or document takes exactly one of the list
+    judges_labels_apart: ClassVar[bool] = True  # a label of one word or document is right or wrong by itself
     has_many_marks: ClassVar[bool] = False  # an item can have several, so one can be missed and not wrong
     has_relations: ClassVar[bool] = False  # some of them join two spans, and are listed in `relations`
     spans = False  # they cover runs of words

@@ -36,7 +36,7 @@ class Outputs(Scheme):
 
     name = "outputs"
     model_kinds = ("seq2seq",)
-    has_label_list = picks_one = False
+    has_label_list = picks_one = judges_labels_apart = False
     calibration_share = small_file_share = 0.2
     blind_sample = (400, 400)
     screen, script, hint_style = "tasks/outputs.html", "tasks/outputs/main.js", "beams"

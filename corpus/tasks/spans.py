@@ -59,7 +59,7 @@ class Spans(OnWords):
 
     name = "spans"
     model_kinds = ("spans",)
-    picks_one, has_relations = False, True
+    picks_one, judges_labels_apart, has_relations = False, False, True
     screen, script, hint_style = "tasks/spans.html", "tasks/spans/main.js", "marks"
     stylesheet = "spans.css"
     fewest_labels = "one or more"

@@ -13,9 +13,9 @@ from corpus.api import PAGING, paged, validated, validated_query
 from corpus.models import Member, Role
 from discovery import claims, hunts
 from discovery.access import hunt_view
-from discovery.api.hunts import TAGS, NewHuntSerializer
+from discovery.api.hunts import TAGS, CheckSerializer
 from discovery.findings import LISTS, ClaimedError, listed, suite_entries
-from discovery.models import ClaimStatus, Hunt, Step, Target
+from discovery.models import ClaimStatus, Hunt, Step
 from inference.sources.imported import PredictionsFile
 
 
@@ -37,16 +37,13 @@ class FixSerializer(serializers.Serializer):
     use_all = serializers.BooleanField(default=False, help_text="Hold no findings back for measuring.")
 
 
-class CheckSerializer(NewHuntSerializer):
-    target = serializers.ChoiceField([target for target in Target.values if target != Target.IMPORTED])
-
-
 def _claim(hunt: Hunt, step: Step) -> dict[str, Any]:
     claim = ClaimedError.of(hunt, step)
     return claim.case.to_json() | {
         "id": step.pk,
         "status": step.status,
         "label": step.label,
+        "critical": claim.hunt.critical,
         "confidence": step.confidence,
         "original": claim.original and claim.original.text,
         "rule": claim.rule and claim.rule.name(),

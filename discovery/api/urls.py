@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from discovery.api import claims, hunts, work
+from discovery.api import claims, comparison, hunts, work
 
 one_hunt = [
     path("aim", hunts.aim, name="api-hunt-aim"),
@@ -12,6 +12,7 @@ one_hunt = [
     path("scores", claims.scores, name="api-hunt-scores"),
     path("fix", claims.fix, name="api-hunt-fix"),
     path("check", claims.check, name="api-hunt-check"),
+    path("comparison", comparison.comparison, name="api-hunt-comparison"),
     path("workers", hunts.workers, name="api-hunt-workers"),
     path("workers/<int:worker_id>/refusal", hunts.refuse, name="api-hunt-refusal"),
     path("next-step", work.next_step, name="api-next-step"),

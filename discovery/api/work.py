@@ -54,6 +54,7 @@ def next_step(request: Request, member: Member, hunt: Hunt) -> Response:
     original, rule = original_of(hunt, step), editing.shown_rule(step)
     return Response(
         {"step": step.pk, "original": original and original.to_json(), "rule": rule and rule.name()}
+        | {"critical": step.aimed.critical, "labels": step.aimed.other_labels}
     )
 
 
@@ -82,7 +83,7 @@ def next_vote(request: Request, member: Member, hunt: Hunt) -> Response:
     vote = voting.next_vote(_hunter(member, hunt))
     reply: dict[str, Any] = {"vote": vote and vote.pk}
     if vote:
-        reply |= voted_case(vote).to_json() | {"labels": hunt.labels}
+        reply |= voted_case(vote).to_json() | {"labels": vote.aimed.labels}
     return Response(reply)
 
 

@@ -29,12 +29,13 @@ PRACTICE_FEEDBACK = {
 
 
 def step_context(step: Step) -> dict[str, Any]:
-    hunt, rule = step.hunt, editing.shown_rule(step)
+    hunt, rule = step.aimed, editing.shown_rule(step)
     original = original_of(hunt, step)
     draft = Case.from_json(step.edit) if step.edit else original or Case("")
     cells = [(name, (draft.row or {}).get(name, ""), values) for name, values in hunt.columns.items()]
     return {
         "step": step,
+        "hunt": hunt,
         "original": original and markup.marked(original, rule),
         "word": original and original.word,
         "asks_word": original is None and hunt.is_about_words,
@@ -49,7 +50,7 @@ def step_context(step: Step) -> dict[str, Any]:
 def vote_context(vote: Vote) -> dict[str, Any]:
     case = voted_case(vote)
     noun = "row" if case.row else "marked word" if case.span else "text"
-    return {"vote": vote, "shown": markup.marked(case), "noun": noun}
+    return {"vote": vote, "hunt": vote.aimed, "shown": markup.marked(case), "noun": noun}
 
 
 def take_post(request: HttpRequest, hunter: Hunter) -> HttpResponse:
@@ -75,7 +76,7 @@ def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 
 
 def _take_step(request: HttpRequest, step: Step) -> HttpResponse | None:
-    hunt, action = step.hunt, request.POST.get("action", "")
+    hunt, action = step.aimed, request.POST.get("action", "")
     if action == "reset":
         editing.save_draft(step, None)
         return None
@@ -114,7 +115,7 @@ def _try(step: Step, edit: Case) -> dict[str, Any]:
     label = next((name for name in step.hunt.labels if fold(name) == fold(verdict.label)), verdict.label)
     return {
         "verdict": verdict._replace(label=label),
-        "is_sure": step.hunt.is_sure(verdict),
+        "is_sure": step.aimed.is_sure(verdict),
         "is_free": step.candidate_id is None,
     }
 

@@ -13,7 +13,7 @@ from jobs.overview import noteworthy
 
 
 def hunt_page(
-    request: HttpRequest, member: Member, hunt: Hunt, template: str, **context: Any
+    request: HttpRequest, member: Member, hunt: Hunt, template: str, /, **context: Any
 ) -> HttpResponse:
     own = Job.objects.filter(key__startswith=f"hunt:{hunt.pk}:")
     shown = set(own.values_list("pk", flat=True))

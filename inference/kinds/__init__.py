@@ -109,7 +109,9 @@ PROMPTED = ModelKind(
     labels_new_text=True,
     explains=True,
 )
-MULTILABEL = ModelKind("multilabel", "Leadline's own model", "inference.kinds.multilabel")
+MULTILABEL = ModelKind(
+    "multilabel", "Leadline's own model", "inference.kinds.multilabel", labels_new_text=True
+)
 SEQ2SEQ = ModelKind(
     "seq2seq",
     "A text-to-text model",

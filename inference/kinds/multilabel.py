@@ -14,6 +14,7 @@ from corpus.tasks.multilabel import NO, Multilabel, slot_of
 from inference.arrays import SHOWN_NEIGHBOURS, Encoded, K, Text
 from inference.encoding.reading import Reader, read_outside
 from inference.examples import encoder_of
+from inference.kinds import CodesAndChances
 from inference.kinds.tagger import UNKNOWN, Sample, Tagged, Tagger, rare_labels
 from inference.lines import Entry, Line, NearestExamples, prediction_entry, prediction_lines, sentences_of
 from inference.models import Model, current_model
@@ -44,6 +45,14 @@ def predict(model: Model, records: Iterable[Record], explain: bool) -> Iterator[
     with reading_files(model) as folder:
         entries_of = partial(_entries, model, _load(folder), explain)
     return prediction_lines(False, records, entries_of, PREDICTED_AT_ONCE)
+
+
+def read(model: Model, texts: list[Text], progress: Progress) -> list[CodesAndChances]:
+    with reading_files(model) as folder:
+        tagger = _load(folder)
+    scores = score(tagger, model.codes, read_outside(model, texts), progress=progress)
+    runs = starmap(slice, pairwise(scores.starts.tolist()))
+    return [(scores.code[rows].tolist(), scores.probability[rows].tolist()) for rows in runs]
 
 
 def _entries(model: Model, tagger: Tagger, explain: bool, batch: list[Record]) -> list[Entry]:

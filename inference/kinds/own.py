@@ -3,11 +3,10 @@
 from collections.abc import Mapping, Sequence
 
 from corpus.tasks import scheme_of, task_of
-from corpus.words import split_words
 from inference.arrays import Text
 from inference.kinds import KINDS
 from inference.models import Model
-from inference.sources.base import Case, Source, Verdict
+from inference.sources.base import Case, Source, Verdict, as_sentence, decoded
 from jobs.errors import Refusal
 from jobs.progress import Progress
 
@@ -17,12 +16,11 @@ class OwnClassifier(Source):
         """`numbers` keeps the names that labels had earlier, whatever they have been renamed to."""
         super().__init__(str(model))
         self.model = model
-        self.names = {number: label.name for number, label in scheme_of(model.project).by_number.items()}
-        self.names |= {number: name for name, number in (numbers or {}).items()}
+        self.scheme, self.numbers = scheme_of(model.project), numbers
 
-    def ask(self, cases: Sequence[Case], progress: Progress) -> list[Verdict]:
+    def ask(self, cases: Sequence[Case], progress: Progress) -> list[Verdict | None]:
         return [
-            Verdict(self.names[codes[place] // 2], chances[place])
+            decoded(self.scheme, codes, chances, self.numbers)[place]
             for _, place, codes, chances in self.read(cases, progress)
         ]
 
@@ -40,13 +38,3 @@ class OwnClassifier(Source):
         placed = [as_sentence(case) for case in cases]
         results = kind.read(model, [sentence for sentence, _ in placed], progress)
         return [(*where, *result) for where, result in zip(placed, results, strict=True)]
-
-
-def as_sentence(case: Case) -> tuple[Text, int]:
-    """The case's own word stays whole, even where our splitter would cut it."""
-    if case.span is None:
-        return Text(case.text), 0
-    start, end = case.span
-    others = [(first, last) for first, last in split_words(case.text) if last <= start or first >= end]
-    offsets = sorted([*others, case.span])
-    return Text(case.text, offsets), offsets.index(case.span)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, replace
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, Sum
+from django.db.models import Count, Q, Sum
 
 from corpus.encoders import base_encoder_of
 from corpus.models import Project
@@ -17,7 +17,7 @@ from inference.pages import start_job
 from inference.scores import Scores
 from inference.sources.language.answer_forms import form_of
 from inference.sources.language.endpoints import endpoint_names, require_endpoint
-from inference.sources.language.models import Prompt, PromptReading, Run, current_run
+from inference.sources.language.models import Prompt, Run, current_run, last_asked
 from inference.sources.language.reading import leave_out, source_of, waiting_ids
 from inference.sources.language.recipe import (
     DIRECT,
@@ -194,11 +194,7 @@ def _run_in_use(project: Project) -> Run | None:
     """One that was interrupted is in use too, for as much as it has read."""
     if is_prompted(project):
         return current_run(project)
-    run = (
-        project.prompt_runs.filter(Exists(PromptReading.objects.filter(run=OuterRef("pk"))))
-        .order_by("-pk")
-        .first()
-    )
+    run = last_asked(project)
     source = run and source_of(run)
     return run if source and source.is_used else None
 

@@ -128,10 +128,10 @@ def _put_in_use(prompter: Prompter) -> None:
 
 
 def _remove_old_runs(project: Project, newest: Run) -> None:
-    """A model that a hunt still uses keeps its run."""
+    """A hunt keeps its run, and so does a model that a hunt still uses."""
     summaries = project.models.filter(kind=PROMPTED.name, has_files=True).values_list("summary", flat=True)
     in_use = [summary["prompt"]["run"] for summary in summaries]
-    project.prompt_runs.filter(pk__lt=newest.pk).exclude(pk__in=in_use).delete()
+    project.prompt_runs.filter(pk__lt=newest.pk, hunts=None).exclude(pk__in=in_use).delete()
     kept = set(project.prompt_runs.values_list("weights", flat=True))
     folder = weights_folder(project)
     for path in {*storage.stored(folder), *folder.glob("*")}:

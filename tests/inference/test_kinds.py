@@ -92,7 +92,8 @@ def test_it_is_fitted_scored_shown_asked_and_rebuilt(request, project_for, clien
     assert sum(same(line[field]) == same(row[field]) for line, row in zip(lines, rows, strict=True)) >= 6
     if kind.labels_new_text:
         ((codes, _),) = kind.read(model, [Text(lines[0]["text"], lines[0].get("offsets", ()))], silent)
-        assert scheme_of(project).tags(codes) == lines[0].get("labels", [lines[0].get("label")])
+        said = lines[0].get("labels", lines[0].get("label"))
+        assert codes == scheme_of(project).encode(said if isinstance(said, list) else [said])
 
     damaged = [path for path in model.folder.iterdir() if path.is_file() and path.name != "checksums.json"]
     for path in damaged:

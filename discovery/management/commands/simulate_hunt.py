@@ -17,7 +17,9 @@ class Command(LeadlineCommand):
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project")
         parser.add_argument("--gold", type=Path, required=True, metavar="FILE")
-        parser.add_argument("--critical", required=True, metavar="LABEL")
+        aim = parser.add_mutually_exclusive_group(required=True)
+        aim.add_argument("--critical", default="", metavar="LABEL")
+        aim.add_argument("--all-labels", action="store_true")
         parser.add_argument("--confidence", type=float, required=True, metavar="T")
         parser.add_argument("--steps", type=int, required=True, metavar="N")
         parser.add_argument("--strategy", default=DEFAULT_STRATEGY, help=", ".join(STRATEGIES))
@@ -29,7 +31,7 @@ class Command(LeadlineCommand):
     def handle(self, *args: Any, **given: Any) -> None:
         project, count = find_project(given["project"]), given["steps"]
         for is_valid, problem in [
-            (given["critical"].strip(), "--critical must name a label."),
+            (given["critical"].strip() or given["all_labels"], "--critical must name a label."),
             (0 <= given["confidence"] < 1, "--confidence must be at least 0 and below 1, such as 0.9."),
             (0 < count < 2**31, "--steps must be a whole number from 1 up."),
             (given["strategy"] in STRATEGIES, f"--strategy must be one of {', '.join(STRATEGIES)}."),
