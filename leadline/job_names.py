@@ -42,6 +42,7 @@ JOBS = {
     "judge_edit": "discovery.scanning.judge",
     "prepare_hints": "discovery.hints.preparing.prepare_hints",
     "check_findings": "discovery.checking.check_findings",
+    "compare_models": "discovery.comparing.compare_models",
     "fix_model": "discovery.fixing.fix",
     "finish_sample": "leadline.sample.finish_sample",
 }

@@ -32,7 +32,7 @@ PRACTICE_FEEDBACK = {
 
 
 def step_context(step: Step) -> dict[str, Any]:
-    hunt, rule = step.hunt, editing.shown_rule(step)
+    hunt, rule = step.aimed, editing.shown_rule(step)
     original = original_of(hunt, step)
     draft = Case.from_json(step.edit) if step.edit else original or Case("")
     cells = [(name, (draft.row or {}).get(name, ""), values) for name, values in hunt.columns.items()]
@@ -43,6 +43,7 @@ def step_context(step: Step) -> dict[str, Any]:
         "has_hints": has_hints,
         "pause": editing.pause_before_asking(hunt),
         "step": step,
+        "hunt": hunt,
         "original": original and markup.marked(original, rule),
         "original_text": original and original.text,
         "word": original and original.word,
@@ -58,7 +59,7 @@ def step_context(step: Step) -> dict[str, Any]:
 def vote_context(vote: Vote) -> dict[str, Any]:
     case = voted_case(vote)
     noun = "row" if case.row else "marked word" if case.span else "text"
-    return {"vote": vote, "shown": markup.marked(case), "noun": noun}
+    return {"vote": vote, "hunt": vote.aimed, "shown": markup.marked(case), "noun": noun}
 
 
 def take_post(request: HttpRequest, hunter: Hunter) -> HttpResponse:
@@ -84,7 +85,7 @@ def refuse(request: HttpRequest, refusal: Refusal) -> HttpResponse:
 
 
 def _take_step(request: HttpRequest, step: Step) -> HttpResponse | None:
-    hunt, action = step.hunt, request.POST.get("action", "")
+    hunt, action = step.aimed, request.POST.get("action", "")
     if action == "reset":
         editing.save_draft(step, None)
         return None
@@ -146,7 +147,7 @@ def _try(step: Step, edit: Case) -> dict[str, Any]:
     label = next((name for name in step.hunt.labels if fold(name) == fold(verdict.label)), verdict.label)
     return {
         "verdict": verdict._replace(label=label),
-        "is_sure": step.hunt.is_sure(verdict),
+        "is_sure": step.aimed.is_sure(verdict),
         "is_free": step.candidate_id is None,
     }
 

@@ -112,7 +112,7 @@ PROMPTED = ModelKind(
     explains=True,
 )
 MULTILABEL = ModelKind(
-    "multilabel", "Leadline's own model", "inference.kinds.multilabel", onnx="inference.onnx.multilabel"
+    "multilabel", "Leadline's own model", "inference.kinds.multilabel", onnx="inference.onnx.multilabel", labels_new_text=True
 )
 SEQ2SEQ = ModelKind(
     "seq2seq",
