@@ -1,45 +1,37 @@
 """The job that mends a model with a hunt's findings, and measures what that did.
 
-Leadline's own model takes them as support. Any other gets a correction layer.
+Leadline's own model takes them as support. Any other gets the fix of `correcting`.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 from django.db import transaction
 
 from corpus.tasks import Scheme, fold, scheme_of
-from discovery.cases import case_of
-from discovery.core.correction import cutoff, error_direction, likeness
-from discovery.core.features import table_vectors
+from discovery.correcting import make_fix
 from discovery.findings import ClaimedError, findings_of
-from discovery.models import Action, Hunt, Step
-from discovery.scanning import embed, encoder_for
+from discovery.models import Hunt, Step
 from inference.examples import gather, is_trusted
 from inference.kinds.own import OwnClassifier
 from inference.models import Model, SupportExample, current_model
-from inference.sources.base import Case, Verdict
+from inference.sources.base import Verdict
 from inference.store import scores_of
 from jobs.errors import Refusal
 from jobs.progress import Progress
 
 HOLD_BACK_EVERY = 4
 
-SAMPLE = 2000
-DOUBTED_CONFIDENCE = 0.5
-Layer = dict[str, Any]
-
 
 def fix(hunt_id: int, use_all: bool, progress: Progress) -> None:
     hunt = Hunt.objects.get(pk=hunt_id)
+    if not hunt.can_refit:
+        make_fix(hunt, progress)
+        return
     support, held = split(hunt, findings_of(hunt), use_all)
     if not support and not hunt.fixes.exists():
         raise Refusal("There is no confirmed finding that can be added yet.")
-    if hunt.can_refit:
-        _refit(hunt, support, held, progress)
-    else:
-        _add_layer(hunt, support, held, progress)
+    _refit(hunt, support, held, progress)
 
 
 @transaction.atomic
@@ -109,17 +101,6 @@ def _calibration_accuracy(model: Model, scheme: Scheme) -> list[bool]:
     ]
 
 
-def _add_layer(hunt: Hunt, support: list[ClaimedError], held: list[ClaimedError], progress: Progress) -> None:
-    """Doubt keeps the label, so accuracy elsewhere cannot change. Its cost is how much else is doubted."""
-    layer, findings = build_layer(hunt, support, progress), support + held
-    before = [Verdict(hunt.critical, claim.step.confidence or 1.0) for claim in findings]
-    after = corrected(hunt, layer, [claim.case for claim in findings], before, progress)
-    others = untried_halves(hunt)[1]  # it was shown that the first half is ordinary
-    doubted = corrected(hunt, layer, others, [Verdict(hunt.critical, 1.0)] * len(others), progress)
-    cost = {"others_sure": len(others), "others_doubted": sum(not hunt.is_sure(one) for one in doubted)}
-    hunt.fixes.create(layer=layer, report=_report(hunt, findings, before, after) | cost)
-
-
 def _elsewhere(before: list[bool], after: list[bool]) -> dict[str, Any]:
     if not before or not after:
         return {"elsewhere": 0}
@@ -143,64 +124,3 @@ def _report(
         counts["right_before"] += fold(old.label) == fold(claim.step.label)
         counts["right"] += fold(new.label) == fold(claim.step.label)
     return report
-
-
-def build_layer(hunt: Hunt, support: list[ClaimedError], progress: Progress) -> Layer:
-    """Half the untried candidates show what is ordinary, and the other half calibrate. No finding does."""
-    checked = hunt.steps.filter(kind=Step.Kind.REAL, hunter__is_caught=False)
-    right = checked.filter(action__in=[Action.REJECT, Action.MODIFY]).values("candidate")
-    ordinary, unseen = untried_halves(hunt)
-    errors, others = [claim.case for claim in support], _cases(hunt, pk__in=right) + ordinary
-    layer: Layer = {
-        "errors": [claim.case.to_json() | {"label": claim.step.label} for claim in support],
-        "encoder": encoder_for(hunt),
-        "cutoff": None,
-    }
-    if not errors:
-        return layer
-    vectors = _vectors(hunt, layer, errors + others + unseen, progress)
-    *examples, calibration = np.split(vectors, [len(errors), len(errors) + len(others)])
-    direction = error_direction(*examples)
-    return layer | {"direction": direction.tolist(), "cutoff": cutoff(likeness(calibration, direction))}
-
-
-def latest_layer(hunt: Hunt) -> Layer:
-    fix = hunt.fixes.order_by("-pk").first()
-    if fix is None or fix.layer is None:
-        raise Refusal(
-            f"Hunt {hunt.pk} has no correction layer. For an outside model, make one under Fix and check."
-        )
-    return dict(fix.layer)
-
-
-def corrected(
-    hunt: Hunt, layer: Layer, cases: Sequence[Case], verdicts: Sequence[Verdict], progress: Progress
-) -> list[Verdict]:
-    """A finding itself gets its true label. What resembles them keeps its label and loses its confidence."""
-    true_labels = {(error["text"], Case.from_json(error).span): error["label"] for error in layer["errors"]}
-    sure = [index for index, verdict in enumerate(verdicts) if hunt.is_sure(verdict)]
-    result = list(verdicts)
-    if sure and layer["cutoff"] is not None:
-        vectors = _vectors(hunt, layer, [cases[index] for index in sure], progress)
-        for index in np.array(sure)[likeness(vectors, np.array(layer["direction"])) > layer["cutoff"]]:
-            result[index] = Verdict(verdicts[index].label, min(DOUBTED_CONFIDENCE, hunt.threshold))
-    for index in sure:
-        if label := true_labels.get((cases[index].text, cases[index].span)):
-            result[index] = Verdict(label, 1.0)
-    return result
-
-
-def untried_halves(hunt: Hunt) -> tuple[list[Case], list[Case]]:
-    untried = _cases(hunt, steps=None)
-    return untried[::2], untried[1::2]
-
-
-def _cases(hunt: Hunt, **filters: Any) -> list[Case]:
-    chosen = hunt.candidates.filter(**filters).select_related("sentence__document")
-    return [case_of(hunt, candidate) for candidate in chosen.order_by("sentence__lot", "pk")[:SAMPLE]]
-
-
-def _vectors(hunt: Hunt, layer: Layer, cases: list[Case], progress: Progress) -> np.ndarray:
-    if hunt.columns:
-        return table_vectors([case.row or {} for case in _cases(hunt)], [case.row or {} for case in cases])
-    return embed(hunt, layer["encoder"], cases, progress)

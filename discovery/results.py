@@ -8,10 +8,21 @@ import numpy as np
 
 from corpus.charts import line_chart
 from crowd.questionnaires import raw_workload
-from discovery.core.measures import cumulative_utility, rate_interval, utility
+from discovery.core.measures import rate_interval, utility
 from discovery.models import Action, ClaimStatus, Hunt, Step, Variant
+from discovery.rates.measuring import Record
+from discovery.rates.theming import measured_themes
 
 CHART_POINTS = 200
+
+
+def answer(hunt: Hunt) -> dict[str, Any] | None:
+    """How often the model is wrong among the candidates, what is left, when to stop, and in which themes."""
+    if hunt.state not in (Hunt.State.RUNNING, Hunt.State.FINISHED):
+        return None
+    record = Record(hunt)
+    themes = [theme.as_json() for theme in measured_themes(record)]
+    return record.whole.as_json() | {"advice": record.advice, "themes": themes}
 
 
 def _costs(hunt: Hunt) -> dict[str, float]:
@@ -36,7 +47,7 @@ def totals(hunt: Hunt) -> dict[str, Any]:
     )
     if not rows:
         return {"steps": 0, "in_pool": 0, "written": 0, "found": 0}
-    gain = cumulative_utility(outcomes, _costs(hunt)).tolist()
+    costs = _costs(hunt)
     tried = np.array([row.candidate__confidence for row in rows if row.candidate__confidence is not None])
     sources = {"Found in your text": _points(in_pool), "Written by people": _points(written)}
     return {
@@ -44,11 +55,8 @@ def totals(hunt: Hunt) -> dict[str, Any]:
         "in_pool": int(in_pool[-1]),
         "written": int(written[-1]),
         "found": int(in_pool[-1] + written[-1]),
-        "utility": gain[-1],
+        "utility": sum(utility(*outcome, costs) for outcome in outcomes),
         "expected": float((1 - tried).sum()),
-        "utility_chart": line_chart(
-            f"Utility has reached {gain[-1]:.2f}", "steps", {"Utility": _points(gain)}, y_text="{:,g}".format
-        ),
         "source_chart": line_chart(f"{in_pool[-1]:d} found and {written[-1]:d} written", "steps", sources),
     }
 

@@ -61,8 +61,13 @@ def _problem(hunt: Hunt, gold: Gold) -> str:
     return ""
 
 
-def simulate(hunt: Hunt, gold: Gold, count: int, strategy: str, delay: int = 0) -> Iterator[dict[str, Any]]:
-    """Yield each step. A claim is confirmed `delay` steps after it is made."""
+def simulate(
+    hunt: Hunt, gold: Gold, count: int, strategy: str, delay: int = 0, drawn_share: float = 0.0
+) -> Iterator[dict[str, Any]]:
+    """Yield each step. A claim is confirmed `delay` steps after it is made.
+
+    Without a `drawn_share` the strategy takes every step, as a comparison of strategies needs.
+    """
     labels = {fold(name): name for names in [*gold.values(), hunt.labels] for name in names if name}
     terms = {"strategy": strategy, "max_steps": count, "labels": list(labels.values())}
     hunts.start(hunt, terms, {"is_open": False})
@@ -72,7 +77,7 @@ def simulate(hunt: Hunt, gold: Gold, count: int, strategy: str, delay: int = 0) 
     waiting: deque[Step] = deque()
     try:
         for number in range(1, count + 1):
-            step = steps.next_step(hunter)
+            step = steps.next_step(hunter, drawn_share)
             if step is None or (candidate := step.candidate) is None:
                 break
             truth = fold(gold[candidate.sentence_id][candidate.word or 0] or "")

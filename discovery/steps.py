@@ -1,6 +1,7 @@
 """Handing out a step, and taking its answer. Pages and simulations both come through here."""
 
 import numpy as np
+from django.conf import settings
 from django.db import transaction
 from django.utils import timezone
 
@@ -11,6 +12,7 @@ from discovery.core.routing import unsuited
 from discovery.core.strategies import STRATEGIES
 from discovery.hunts import pool_of
 from discovery.models import Action, Candidate, ClaimStatus, Hunt, Hunter, Step, Variant
+from discovery.rates.drawing import take_turn
 from inference.sources.base import Case, Verdict
 from jobs.errors import Conflict, Refusal
 
@@ -18,7 +20,7 @@ GONE = "This step is no longer open. Copy anything that you want to keep, and re
 
 
 @transaction.atomic
-def next_step(hunter: Hunter) -> Step | None:
+def next_step(hunter: Hunter, drawn_share: float | None = None) -> Step | None:
     """The step that this person has open, or a new one. None when there are no more for them."""
     hunt, worker = hunter.hunt, hunter.worker
     hunters.lock(hunt, hunter)
@@ -41,7 +43,7 @@ def next_step(hunter: Hunter) -> Step | None:
             return hunter.steps.create(hunt=hunt, kind=Step.Kind.KNOWN, candidate=item)
     if is_free:
         return hunter.steps.create(hunt=hunt) if hunters.has_steps_left(hunt) else None
-    number = _choose(hunter)
+    number = _choose(hunter, settings.HUNT_DRAWN_SHARE if drawn_share is None else drawn_share)
     if number is None:
         return None
     return hunter.steps.create(hunt=hunt, candidate=hunt.candidates.get(number=number), taken=number)
@@ -68,20 +70,25 @@ def history_of(hunt: Hunt) -> list[tuple[int, CandidateOutcome]]:
     return history
 
 
-def _choose(hunter: Hunter) -> int | None:
+def _choose(hunter: Hunter, drawn_share: float) -> int | None:
+    """The strategy chooses even when a draw takes its place, or a quick page would give the draw away."""
     hunt = hunter.hunt
     pool, history, strategy = pool_of(hunt), history_of(hunt), STRATEGIES[hunt.strategy]
     rng = np.random.default_rng([hunt.seed, len(history)])
-    if hunt.is_simulated:  # one worker, who counts their own steps, never edits and meets no known items
-        return strategy.choose(pool, History.of(history), rng)
-    if not hunters.has_steps_left(hunt):
+    seen: list[int] = []
+    chosen = None
+    if not hunt.is_simulated:  # one worker, who counts their own steps, never edits and meets no known items
+        if not hunters.has_steps_left(hunt):
+            return None
+        seen = [n for n in hunter.steps.values_list("candidate__number", flat=True) if n is not None]
+        found_aside = hunt.steps.filter(action=Action.IDENTIFY, status=ClaimStatus.CONFIRMED, taken=None)
+        seen += [number or 0 for number in found_aside.values_list("candidate__number", flat=True)]
+        kept_back = unsuited(pool, hunt.rules, hunters.record_of(hunter), rng).tolist()
+        chosen = strategy.choose(pool, History.of(history, seen + kept_back), rng)
+    if chosen is None and (chosen := strategy.choose(pool, History.of(history, seen), rng)) is None:
         return None
-    seen = [n for n in hunter.steps.values_list("candidate__number", flat=True) if n is not None]
-    found_aside = hunt.steps.filter(action=Action.IDENTIFY, status=ClaimStatus.CONFIRMED, taken=None)
-    seen += [number or 0 for number in found_aside.values_list("candidate__number", flat=True)]
-    kept_back = unsuited(pool, hunt.rules, hunters.record_of(hunter), rng).tolist()
-    chosen = strategy.choose(pool, History.of(history, seen + kept_back), rng)
-    return strategy.choose(pool, History.of(history, seen), rng) if chosen is None else chosen
+    unavailable = {*seen, *(number for number, _ in history)}
+    return take_turn(hunt, len(pool), chosen, unavailable, 1.0 if hunt.strategy == "random" else drawn_share)
 
 
 def answer(step: Step, action: str, edit: Case | None = None, label: str = "") -> None:

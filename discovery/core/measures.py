@@ -1,6 +1,6 @@
 """What a hunt's findings are worth."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 
 import numpy as np
 
@@ -10,11 +10,6 @@ COSTS = {"identify": 0.02, "reject": 0.02, "modify": 0.20}
 def utility(action: str, found_error: bool, costs: Mapping[str, float] = COSTS) -> float:
     """1 for an error found, less the action's cost (Vandenhof 2019)."""
     return float(found_error) - costs[action]
-
-
-def cumulative_utility(steps: Iterable[tuple[str, bool]], costs: Mapping[str, float] = COSTS) -> np.ndarray:
-    """The running total over steps given as (action, found an error)."""
-    return np.cumsum([utility(action, found_error, costs) for action, found_error in steps])
 
 
 def rate_interval(

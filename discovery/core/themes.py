@@ -1,77 +1,57 @@
-"""Group findings, and name each group by the rule or the words behind it."""
+"""Ours: themes are the neighbourhoods of the pool in which findings lie thickest.
 
-from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+This is a spatial scan (Kulldorff 1997) over balls in the embedding. The search has chosen what was looked at,
+so a theme is only a guess until fresh draws have measured it.
+"""
 
 import numpy as np
 
-from discovery.core.items import Item, terms_of
-from discovery.core.rules import NO_RULE, Rule
+from discovery.core.pool import unit_length
 
-MIN_THEME = 2
-NAME_WORDS = 3
-# A word names a theme only if it is this many times as common there as in the background.
-MIN_LIFT = 4.0
-# Among hundreds of words some repeat by chance, so a log-likelihood ratio of this size is needed too.
-MIN_EVIDENCE = 3.0
-OTHER = "other findings"
-
-
-@dataclass(frozen=True)
-class Theme:
-    name: str
-    members: list[int]  # positions in the findings given
-    rule: int = NO_RULE
-    words: tuple[str, ...] = ()
+MOST_THEMES = 4
+FEWEST_FINDINGS = 4
+SEEDS = 100
+SHIFTS = 3
+# Of the pool. A theme must be large enough to matter, and to leave something to draw.
+SHARES = (0.04, 0.07, 0.12, 0.2)
+FEWEST_MEMBERS = 12
+LEAST_LIFT = 1.5
 
 
-def find_themes(
-    findings: Sequence[Item], rule_of: Sequence[int], rules: Sequence[Rule], background: Sequence[Item] = ()
-) -> list[Theme]:
-    """Put each finding in exactly one theme. The largest comes first and "other findings" last.
-
-    Findings that share a rule are named after it, and the rest are grouped by distinctive words. `rule_of`
-    holds each finding's rule index or `NO_RULE`. `background` is a few hundred ordinary items of the pool,
-    which show what is not distinctive; without it there are no themes by word.
-    """
-    terms = [terms_of(finding) for finding in findings]
-    usual = Counter(term for item in background for term in terms_of(item))
-
-    def distinctive(members: list[int]) -> list[str]:
-        return _distinctive_words([terms[member] for member in members], usual)
-
-    themes = []
-    for index, rule in enumerate(rules):
-        members = [place for place, found_by in enumerate(rule_of) if found_by == index]
-        if len(members) >= MIN_THEME and rule.conditions:
-            themes.append(Theme(rule.name(), members, index, tuple(distinctive(members)[:NAME_WORDS])))
-    rest = sorted(set(range(len(findings))).difference(*(theme.members for theme in themes)))
-    for leading in distinctive(rest):
-        members = [member for member in rest if leading in terms[member]]
-        if len(members) < MIN_THEME:
-            continue
-        counts = Counter(term for member in members for term in terms[member])
-        shared = [word for word in distinctive(members) if counts[word] > len(members) / 2]
-        words = tuple(dict.fromkeys([leading, *shared]))[:NAME_WORDS]
-        themes.append(Theme("mentions " + ", ".join(f"“{word}”" for word in words), members, words=words))
-        rest = [member for member in rest if leading not in terms[member]]
-    themes.sort(key=lambda theme: -len(theme.members))
-    return [*themes, Theme(OTHER, rest)] if rest else themes
+def find_themes(embedding: np.ndarray, found: np.ndarray) -> list[np.ndarray]:
+    """Each theme's rows, the nearest to its centre first. No row is in two, and the strongest comes first."""
+    sizes = np.unique([max(round(share * len(embedding)), FEWEST_MEMBERS) for share in SHARES])
+    is_found, is_free = np.isin(np.arange(len(embedding)), found), np.ones(len(embedding), dtype=bool)
+    themes: list[np.ndarray] = []
+    while len(themes) < MOST_THEMES:
+        free = np.flatnonzero(is_free)
+        ball = _thickest_ball(embedding[free], is_found[free], sizes[sizes < len(free)], is_found.mean())
+        if ball is None:
+            break
+        themes.append(free[ball])
+        is_free[themes[-1]] = False
+    return themes
 
 
-def _distinctive_words(group: list[set[str]], usual: Counter[str]) -> list[str]:
-    """Words, best first by the Poisson log-likelihood ratio k ln(k / e) − (k − e).
-
-    k findings have the word, and e would at the background's rate. The rate is per word and not per item, or
-    every small word would stand out in findings that are merely long.
-    """
-    counts = Counter(term for terms in group for term in terms)
-    scale = counts.total() / (usual.total() + 1)
-    evidence = {}
-    for word, count in counts.items():
-        expected = (usual[word] + 1) * scale
-        if count >= max(MIN_THEME, MIN_LIFT * expected):
-            evidence[word] = count * np.log(count / expected) - (count - expected)
-    strong = [word for word in evidence if evidence[word] >= MIN_EVIDENCE]
-    return sorted(strong, key=lambda word: (-evidence[word], word))
+def _thickest_ball(
+    points: np.ndarray, is_found: np.ndarray, sizes: np.ndarray, usual: float
+) -> np.ndarray | None:
+    """The largest k ln(k / e) − (k − e), for k findings where the `usual` share would give e."""
+    findings = points[is_found]
+    if len(findings) < FEWEST_FINDINGS or not len(sizes):
+        return None
+    centres = findings[:: -(-len(findings) // SEEDS)]
+    # Each centre moves to the mean of its nearest findings. One finding's own neighbours share its accidents.
+    for _ in range(SHIFTS):
+        nearest = np.argsort(-(centres @ findings.T), axis=1)[:, : max(FEWEST_FINDINGS, len(findings) // 6)]
+        centres = unit_length(findings[nearest].mean(axis=1))
+    best, most = None, 0.0
+    for centre in np.unique(centres.round(4), axis=0):
+        order = np.argsort(-(points @ centre), kind="stable")[: sizes[-1]]
+        for size, count in zip(sizes, is_found[order].cumsum()[sizes - 1], strict=True):
+            expected = size * usual
+            if count >= max(FEWEST_FINDINGS, LEAST_LIFT * expected):
+                evidence = count * np.log(count / expected) - (count - expected)
+                if evidence > most:
+                    best, most = order[:size], evidence
+    return best

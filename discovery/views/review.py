@@ -5,12 +5,13 @@ from django.core.paginator import Paginator
 from django.http import Http404, HttpRequest, HttpResponse
 from django.http.response import HttpResponseBase
 from django.shortcuts import get_object_or_404, redirect, render
+from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
 from corpus.models import Member, Role
 from corpus.pages import download, refusal_as_message
 from crowd.visiting import is_htmx
-from discovery import claims, hunts
+from discovery import claims, hunts, training_set
 from discovery.access import hunt_view
 from discovery.findings import (
     LISTS,
@@ -27,6 +28,7 @@ from discovery.findings import (
 )
 from discovery.forms import TargetForm
 from discovery.models import ClaimStatus, Hunt
+from discovery.rates.outcomes import answer_count
 from discovery.views import desk
 from discovery.views.pages import hunt_page
 from inference.sources.imported import PredictionsFile
@@ -34,6 +36,12 @@ from jobs.errors import Conflict, Refusal
 
 PAGE_SIZE = 50
 FIRST_SHOWN = ("pending", "unpaid", "confirmed", "unscored")
+DOWNLOADS = {
+    "findings.jsonl": suite_entries,
+    "findings.csv": suite_entries,
+    "edits.jsonl": unscored_entries,
+    "training.jsonl": training_set.entries,
+}
 
 
 @hunt_view(Role.OWNER)
@@ -85,10 +93,24 @@ def decide(request: HttpRequest, member: Member, hunt: Hunt, step_id: int) -> Ht
 
 @hunt_view(Role.OWNER)
 def download_findings(request: HttpRequest, member: Member, hunt: Hunt, what: str) -> HttpResponseBase:
-    if what not in ("findings.jsonl", "findings.csv", "edits.jsonl"):
+    if what not in DOWNLOADS:
         raise Http404
-    rows = (unscored_entries if what == "edits.jsonl" else suite_entries)(hunt)
-    return download(f"hunt-{hunt.pk}-{what}", (as_csv if what.endswith(".csv") else as_jsonl)(rows))
+    with refusal_as_message(request):
+        rows = DOWNLOADS[what](hunt)
+        return download(f"hunt-{hunt.pk}-{what}", (as_csv if what.endswith(".csv") else as_jsonl)(rows))
+    return redirect(hunt)
+
+
+@require_POST
+@hunt_view(Role.OWNER)
+def send_to_labelling(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
+    with refusal_as_message(request):
+        if count := training_set.send_to_labelling(hunt, member.user):
+            unit = f"{member.project.unit}{pluralize(count)}"
+            messages.success(request, f"The front of your queue now has {count:,} {unit} from the hunt.")
+            return redirect("annotate", member.project.name)
+        messages.info(request, "All of them have been labelled, or are already in someone's hands.")
+    return redirect("hunt-fix", member.project.name, hunt.pk)
 
 
 @require_POST
@@ -117,7 +139,7 @@ def fix(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
             else:
                 hunts.request_fix(hunt, use_all="all" in request.POST)
         return redirect(request.path)
-    found = findings_of(hunt)
+    found, last = findings_of(hunt), hunt.fixes.order_by("-pk").first()
     return hunt_page(
         request,
         member,
@@ -126,5 +148,6 @@ def fix(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
         form=form,
         found=len(found),
         fresh=sum(claim.step.held_back is None for claim in found),
-        fix=hunt.fixes.order_by("-pk").first(),
+        fix=last,
+        is_stale=bool(last and "from" in last.report and last.report["from"] != answer_count(hunt)),
     )

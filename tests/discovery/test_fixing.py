@@ -7,7 +7,6 @@ from django.core.management import CommandError
 from corpus.labels import rename_labels
 from discovery import checking, claims, editing, hunters, hunts, steps
 from discovery.cases import original_of, typed_case
-from discovery.core.correction import cutoff
 from discovery.findings import findings_of
 from inference.examples import gather
 from inference.kinds.memory.kind import fit
@@ -17,7 +16,6 @@ from jobs.errors import Refusal
 from jobs.models import Job
 from jobs.progress import silent
 from leadline import sample_hunt
-from tests.discovery import spam
 from tests.shortcuts import exported, json_lines, run
 from tests.texts import tagged_rows, topic_rows
 
@@ -97,43 +95,6 @@ def test_a_word_is_hunted_in_its_sentence_and_its_neighbours_never_train(make_pr
     example, examples = project.support_examples.get(), gather(project, silent)
     assert example.labels[example.offsets.index(list(edit.span))] // 2 == hunt.label_numbers["PER"]
     assert len(examples.matched.labels) == len(examples.support.labels) + len(example.labels)
-
-
-def test_a_layer_over_an_outside_model_reaches_held_back_findings(make_hunt, owner, jsonl):
-    hunt = make_hunt("imported", strategy="least-confident")
-    hunter = hunters.team_hunter(hunt, owner)
-    for _ in spam.BLIND_SPOT:
-        steps.answer(step := steps.next_step(hunter), "identify")
-        claims.decide(step, "confirmed")
-    hunts.request_fix(hunt)
-    report = hunt.fixes.get().report
-    assert report["added"] == {
-        "count": 9,
-        "before": 9,
-        "after": 0,
-        "mended": 9,
-        "right_before": 0,
-        "right": 9,
-    }
-    assert report["held"] == {"count": 3, "before": 3, "after": 0, "mended": 3, "right_before": 0, "right": 0}
-    assert report["others_sure"] == 40  # of 80 untried, without the half that the layer was shown
-    assert report["others_doubted"] <= 0.1 * report["others_sure"]
-    texts = [findings_of(hunt)[0].case.text, "Are you free for brunch on Saturday?", spam.HAM[0]]
-    file = jsonl(
-        [{"text": text, "prediction": spam.verdict(text)["label"], "confidence": 0.95} for text in texts]
-    )
-    lines = json_lines(run("correct_predictions", "test", file))
-    assert [(line["prediction"], line["confidence"]) for line in lines] == [
-        ("ham", 1),
-        ("spam", 0.5),
-        ("ham", 0.95),
-    ]
-
-
-def test_the_cutoff_doubts_one_in_twenty_and_needs_nineteen_examples():
-    draws = np.random.default_rng(0).normal(size=(4000, 40))
-    assert 0.04 < np.mean([row[0] > cutoff(row[1:]) for row in draws]) < 0.06
-    assert cutoff(draws[0, :18]) is None
 
 
 def test_the_sample_hunt_is_made_once_and_leaves_the_download_to_a_worker(db, settings, tmp_path):

@@ -2,39 +2,20 @@ import numpy as np
 import pytest
 
 from benchmarks.hunt_measures import discovery_ratio, variety
-from discovery.core.measures import cumulative_utility
-from discovery.core.rules import NO_RULE, Condition, Rule
-from discovery.core.themes import OTHER, find_themes
-
-RULES = [Rule((Condition("has", word),)) for word in ("free", "win")]
-BACKGROUND = [f"the message number {number}" for number in range(200)]
+from discovery.core.measures import utility
+from discovery.core.pool import unit_length
+from discovery.core.themes import find_themes
 
 
-def test_themes_are_named_by_rule_then_by_distinctive_words():
-    findings = [
-        "free tonight",
-        "free later",
-        "win the game",
-        "the late train",
-        "late train again",
-        "the train",
-    ]
-    themes = find_themes(findings, [0, 0, 1, NO_RULE, NO_RULE, NO_RULE], RULES, BACKGROUND)
-    assert [(theme.name, theme.members, theme.rule) for theme in themes] == [
-        ("mentions “train”, “late”", [3, 4, 5], NO_RULE),
-        ("has “free”", [0, 1], 0),
-        (OTHER, [2], NO_RULE),
-    ]
-
-
-def test_a_word_that_is_common_everywhere_makes_no_theme():
-    assert [theme.name for theme in find_themes(["the cat", "the dog"], [NO_RULE] * 2, [], BACKGROUND)] == [
-        OTHER
-    ]
-
-
-def test_no_findings_have_no_themes():
-    assert find_themes([], [], RULES) == []
+def test_themes_are_the_places_where_findings_lie_thick_and_share_no_row():
+    rng = np.random.default_rng(0)
+    topic = np.arange(600) % 12
+    points = unit_length(np.eye(16)[topic] + rng.normal(0, 0.1, (600, 16)))
+    found = np.r_[np.flatnonzero(topic == 3)[:20], np.flatnonzero(topic == 7)[:10], 0, 1, 2]
+    first, second = find_themes(points, found)
+    assert set(topic[first[:40]]) == {3} and set(topic[second[:40]]) == {7}
+    assert not set(first) & set(second)
+    assert find_themes(points, found[:3]) == find_themes(points, found[:0]) == []
 
 
 def test_variety_counts_different_findings():
@@ -46,7 +27,7 @@ def test_variety_counts_different_findings():
 
 def test_utility_is_errors_less_costs():
     steps = [("identify", True), ("reject", False), ("modify", True), ("modify", False)]
-    assert cumulative_utility(steps) == pytest.approx([0.98, 0.96, 1.76, 1.56])
+    assert [utility(*step) for step in steps] == pytest.approx([0.98, -0.02, 0.8, -0.2])
 
 
 def test_discovery_ratio_needs_some_expected_errors():

@@ -6,9 +6,10 @@ from typing import Any
 from corpus.formats import ReadOptions, Record
 from corpus.projects import find_project
 from corpus.survey import open_within_limit
-from discovery.fixing import corrected, latest_layer
+from discovery.correcting import Corrector
 from discovery.hunts import find_hunt
 from discovery.models import Hunt
+from discovery.rates.outcomes import answer_count
 from discovery.scanning import source_of
 from inference.sources.base import Case
 from inference.sources.imported import PredictionsFile
@@ -16,7 +17,7 @@ from jobs.commands import LeadlineCommand
 
 
 class Command(LeadlineCommand):
-    help = "Print an outside model's predictions for a file, through a hunt's correction layer."
+    help = "Print an outside model's predictions for a file through a hunt's fix, making one if need be."
 
     def add_arguments(self, parser: ArgumentParser) -> None:
         parser.add_argument("project")
@@ -27,15 +28,20 @@ class Command(LeadlineCommand):
 
     def handle(self, *args: Any, **given: Any) -> None:
         hunt, path = find_hunt(find_project(given["project"]), given["hunt"]), given["file"]
-        layer = latest_layer(hunt)
         records = enumerate(open_within_limit(path, path.name, ReadOptions()).records(), 1)
         named = [(record.id or str(n), case) for n, record in records for case in _cases(hunt, record)]
         cases = [case for _, case in named]
         source = source_of(hunt) if hunt.is_live else PredictionsFile(path, path.name)
         verdicts = [verdict.about(hunt.critical) for verdict in source.verdicts(cases, self.progress)]
-        mended = corrected(hunt, layer, cases, verdicts, self.progress)
+        corrector = Corrector(hunt, self.progress)
+        mended, report = corrector(cases, verdicts), corrector.fix.report
+        if not report["applied"]:
+            self.note("The fix was not shown to help, so only the hunt's own findings are corrected.")
+        if report["from"] != answer_count(hunt):
+            self.note("The hunt's answers have changed since this fix. Make it again under Fix and check.")
         for (key, case), old, new in zip(named, verdicts, mended, strict=True):
-            answer = {"prediction": new.label, "confidence": new.confidence, "corrected": new != old}
+            answer = {"label": new.label, "prediction": new.label, "confidence": new.confidence}
+            answer["corrected"] = new != old
             self.stdout.write(json.dumps({"id": key, **case.to_json(), **answer}, ensure_ascii=False))
 
 

@@ -1,0 +1,1 @@
+"""How often the hunted model is wrong: the steps drawn at random, and what they show, theme by theme."""
