@@ -30,7 +30,7 @@ HUNTED_SHARE = 0.6
 # GPT-4o's label that is most often wrong, and a threshold that leaves more candidates than steps.
 LANGUAGE_MODEL = {"stance": ("agrees", 0.8), "politeness": ("polite", 0.9)}
 # Its reviews are slow to encode, so all its seeds split the pool of one model.
-ONE_MODEL = "amazon-food"
+MODEL_SEEDS = {"amazon-food": 5}
 Figures = dict[str, list[float]]
 
 
@@ -193,12 +193,12 @@ def report(results: dict[str, Figures]) -> None:
 def main() -> None:
     arguments, names = parser(__doc__), [*DATASETS, *LANGUAGE_MODEL]
     arguments.add_argument("--datasets", nargs="+", choices=names, default=names)
-    arguments.add_argument("--seeds", nargs="+", type=int, default=[5, 6, 7, 8])
+    arguments.add_argument("--seeds", nargs="+", type=int, default=[10, 11, 12, 13, 14])
     given = arguments.parse_args()
     start_installation()
     results: dict[str, Figures] = defaultdict(lambda: defaultdict(list))
     for name, seed in product(given.datasets, given.seeds):
-        measure(name, seed, given.seeds[0] if name == ONE_MODEL else seed, given.data, results[name])
+        measure(name, seed, MODEL_SEEDS.get(name, seed), given.data, results[name])
         print(f"{name}, seed {seed}: {time.process_time():.0f} CPU seconds so far", file=sys.stderr)
     report(results)
 

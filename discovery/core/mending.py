@@ -1,8 +1,8 @@
 """Ours: the combiner's regressions and stack, fitted once on a hunt so that they can judge text that is new.
 
-1. A regression on the vectors learns the model's opinions of the whole pool, with people's answers in their
-   place where there are any. It follows their trend and not their accidents. It then learns again from its
-   own out-of-sample scores, blended with the model's.
+1. A regression on the vectors learns the model's opinions of the whole pool. It follows their trend and not
+   their accidents. It learns again from its own out-of-sample scores, blended with the model's, and lastly
+   with people's answers in their place.
 2. The stack weighs that against the model's label and confidence, on the answers.
 3. A second regression learns from the answers where the stack is still wrong, and all is weighed again.
 
@@ -30,6 +30,7 @@ LEAD = 0.2
 HELD_BACK_FOLDS = 5
 # In standard deviations of a fair coin, by which the errors mended must pass the errors made.
 EVIDENCE = 1.0
+SAMPLE_SLACK = 1  # a good fix is often one error behind in so small a sample
 SUREST = 0.9995
 
 
@@ -78,8 +79,10 @@ class Mender:
             np.arange(labels) == lessons.said[:, None], sure, (1 - sure) / (labels - 1)
         )
         trusted = TRUST * np.log(stated.clip(0.02))
-        for _ in range(ROUNDS):
-            targets[answered] = truth
+        for number in range(1, ROUNDS + 1):
+            # Any sooner, an answer would come back to its own row through the others, and flatter the scores.
+            if number == ROUNDS:
+                targets[answered] = truth
             opinions = FoldedRidge.fit(points, targets, folds)
             scores = opinions(points, folds)
             scale = 1 / max(float(scores.std()), 1e-3)
@@ -169,5 +172,5 @@ class Effect(NamedTuple):
 
 def helps(sample: Effect, everything: Effect) -> bool:
     """The random sample is fair but holds few errors, so it can only forbid. The gain must show in all."""
-    gain = everything.mended - everything.made
-    return sample.made <= sample.mended and gain > EVIDENCE * (everything.mended + everything.made + 1) ** 0.5
+    gain, changed = everything.mended - everything.made, everything.mended + everything.made
+    return sample.made <= sample.mended + SAMPLE_SLACK and gain > EVIDENCE * (changed + 1) ** 0.5

@@ -1,7 +1,7 @@
 """The hunt's answer: how often the model is wrong, how many errors are left, and whether to go on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from itertools import takewhile
 from typing import Any, NamedTuple
@@ -36,6 +36,7 @@ class Measured:
     draws: int  # that are settled
     drawn_errors: int
     waiting: int  # handed out, and not settled
+    untried: int
     errors: Figure
 
     @property
@@ -51,7 +52,7 @@ class Measured:
         return Figure(likely, low - self.found, high - self.found)
 
     def as_json(self) -> dict[str, Any]:
-        counts = {name: getattr(self, name) for name in ("size", "found", "draws", "drawn_errors", "waiting")}
+        counts = {field.name: getattr(self, field.name) for field in fields(self) if field.name != "errors"}
         return counts | {"level": LEVEL, "rate": self.rate._asdict(), "left": self.left._asdict()}
 
 
@@ -104,21 +105,22 @@ class Record:
         tally = Tally(size, is_drawn, is_wrong.astype(float), 1.0 - is_right)
         low, high = tally.errors()
         estimate, is_answered = None, is_settled | is_claimed
-        if (is_drawn & is_answered).sum() >= FEWEST_DRAWS or not tally.untried:
+        if (is_drawn & is_answered).sum() >= FEWEST_DRAWS or (is_answered.any() and not tally.untried):
             expected = is_wrong + (self._upheld if is_claimed.any() else 0.0) * is_claimed
             estimate = float(np.clip(tally.estimate(expected, is_answered), low, high))
         counts = (is_wrong, is_drawn & is_settled, is_drawn & is_wrong, ~is_settled)
         found, draws, drawn_errors, waiting = (int(which.sum()) for which in counts)
-        return Measured(size, found, draws, drawn_errors, waiting, Figure(estimate, low, high))
+        return Measured(size, found, draws, drawn_errors, waiting, tally.untried, Figure(estimate, low, high))
 
     @cached_property
     def advice(self) -> dict[str, Any]:
         """Stopping cannot spoil the interval, so this weighs only what further steps would find."""
         recent = [self.standing(turn.number) for turn in self.turns[-RECENT_STEPS:]]
         found, claimed = recent.count(Standing.WRONG), recent.count(Standing.CLAIMED)
-        if not self.whole.left.high:
-            action = "done"
-        elif found >= WORTH_GOING_ON and len(self.turns) < self.size:
+        left = self.whole.left
+        if (left.high if left.estimate is None else left.estimate) < WORTH_GOING_ON and not claimed:
+            action = "few_left"
+        elif found >= WORTH_GOING_ON and self.whole.untried:
             action = "go_on"
         elif claimed:
             action = "review"

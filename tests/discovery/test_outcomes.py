@@ -2,10 +2,13 @@
 
 import pytest
 
+from corpus.models import Project
 from discovery import claims, hunters, hunts, results, steps, undoing
 from discovery.cases import case_of
+from discovery.models import SOMETHING_ELSE
 from discovery.rates.drawing import drawing_order
 from discovery.rates.measuring import Record
+from discovery.rates.theming import fix_themes
 from inference.sources.base import Case
 from tests.discovery import spam
 from tests.discovery.people import arrive, page
@@ -37,6 +40,17 @@ def test_the_overview_and_the_api_narrow_to_the_true_rate(make_hunt, owner, clie
     assert results.answer(hunt)["rate"] == {"estimate": RATE, "low": RATE, "high": RATE}
     html = client.get(page(hunt, "hunt")).text
     assert "wrong 13.1% of the time" in html and "You can stop" in html and "Utility" not in html
+
+
+def test_a_simulation_draws_as_a_real_hunt_does_and_leaves_other_strategies_alone(
+    make_project, jsonl, settings
+):
+    settings.HUNT_DRAWN_SHARE, project = 0.5, make_project(spam.rows(predicted=True), unlabeled=True)
+    given = ["--gold", jsonl(spam.rows()), "--critical", "spam", "--confidence", 0.9, "--steps", 24]
+    for more in ([], ["--strategy", "least-confident"]):
+        run("simulate_hunt", "test", *given, *more)
+    default, baseline = (results.answer(hunt)["draws"] for hunt in project.hunts.order_by("pk"))
+    assert 6 <= default <= 18 and baseline == 0
 
 
 def test_a_draw_counts_only_while_it_is_settled_and_comes_back_if_it_is_lost(make_hunt, owner):
@@ -167,3 +181,25 @@ def test_the_training_set_is_downloaded_and_sent_to_labelling(make_hunt, owner, 
     queued = hunt.project.tickets.filter(assignee=owner).values_list("sentence__text", flat=True)
     blind = hunt.project.sentences.filter(held_out=True).values_list("text", flat=True)
     assert queued and set(queued) == {row["text"] for row in rows} - {"The dog got free", *blind}
+
+
+def test_a_table_gets_themes_and_a_fix_on_its_columns(owner, tmp_path):
+    rows = [
+        (age, job, town) for age in range(20, 30) for job in ("cook", "nurse", "pilot") for town in "ABCD"
+    ]
+    (file := tmp_path / "people.csv").write_text(
+        "age,job,town,prediction,confidence\n" + "".join(f"{a},{j},{t},rich,0.95\n" for a, j, t in rows)
+    )
+    run("import", "test", file)
+    hunt = hunts.create_hunt(Project.objects.get(), "imported", critical="rich")
+    hunts.start(hunt, {}, {})
+    hunter = hunters.team_hunter(hunt, owner)
+    for _ in range(45):
+        step = steps.next_step(hunter, 1)
+        steps.answer(step, "identify" if case_of(hunt, step.candidate).row["job"] == "cook" else "reject")
+        if step.status:
+            claims.decide(step, "confirmed")
+    fix_themes(hunt)
+    assert "job: cook" in hunt.themes.earliest("pk").name
+    labels = [line["label"] for line in json_lines(run("correct_predictions", "test", file))]
+    assert labels == [SOMETHING_ELSE if job == "cook" else "rich" for _, job, _ in rows]

@@ -45,4 +45,4 @@ def test_copies_of_a_text_are_held_back_together():
 
 def test_the_random_sample_can_forbid_a_fix():
     searched = Effect(200, 60, 30, 5)
-    assert helps(Effect(40, 3, 0, 0), searched) and not helps(Effect(40, 3, 1, 2), searched)
+    assert helps(Effect(40, 3, 0, 1), searched) and not helps(Effect(40, 3, 1, 3), searched)
