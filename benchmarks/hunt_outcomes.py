@@ -186,7 +186,7 @@ def report(results: dict[str, Figures]) -> None:
         errors, mended = sum(f["errors"]), sum(f["mended"])
         changes = (f"{100 * change:+.2f}" for change in (np.mean(f["accuracy"]), min(f["accuracy"])))
         print_row(
-            [name, _of(f["applied"]), errors, f"{mended} ({mended / errors:.0%})", sum(f["made"]), *changes]
+            [name, _of(f["applied"]), errors, f"{mended} ({mended / errors:.1%})", sum(f["made"]), *changes]
         )
 
 

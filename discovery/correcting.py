@@ -194,7 +194,7 @@ class Corrector:
                 result[part[place]] = Verdict(labels[given[place]], float(chances[place]))
         return result
 
-    def _answers(self) -> dict[tuple[str, object], str]:
+    def _answers(self) -> dict[tuple[str, tuple[int, int] | None], str]:
         """As they stand today. Blank where the model was right."""
         hunt, outcomes = self.hunt, outcomes_of(self.hunt)
         tried = hunt.candidates.exclude(steps=None).select_related("sentence__document")

@@ -4,7 +4,7 @@ A `Step` does not say that it was drawn, so nothing that a worker is shown can.
 """
 
 import random
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -58,7 +58,10 @@ def _from_pool(hunt: Hunt, size: int, had_turn: set[int], unavailable: Collectio
 
 
 def _from_theme(
-    hunt: Hunt, turns: list[tuple[int, bool, int | None]], unavailable: Collection[int], rng: random.Random
+    hunt: Hunt,
+    turns: Sequence[tuple[int, bool, int | None]],
+    unavailable: Collection[int],
+    rng: random.Random,
 ) -> int | None:
     """From the theme with the fewest draws, until each has enough."""
     for number, _, theme_id in turns:

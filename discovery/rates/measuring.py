@@ -61,7 +61,8 @@ class Record:
 
     def __init__(self, hunt: Hunt) -> None:
         self.hunt = hunt
-        self.turns = list(hunt.turns.order_by("pk").values_list("number", "is_drawn", "theme", named=True))
+        turns = hunt.turns.order_by("pk").values_list("number", "is_drawn", "theme", named=True)
+        self.turns = list[Any](turns)
         self.outcomes = outcomes_of(hunt)
         try:  # removing a document takes its candidate away, and leaves the pool as it was drawn from
             self.size = len(pool_of(hunt))
