@@ -46,8 +46,9 @@ def _thickest_ball(
         nearest = np.argsort(-(centres @ findings.T), axis=1)[:, : max(FEWEST_FINDINGS, len(findings) // 6)]
         centres = unit_length(findings[nearest].mean(axis=1))
     best, most = None, 0.0
-    for centre in np.unique(centres.round(4), axis=0):
-        order = np.argsort(-(points @ centre), kind="stable")[: sizes[-1]]
+    for likeness in np.unique(centres.round(4), axis=0) @ points.T:
+        near = np.flatnonzero(likeness >= np.partition(likeness, -sizes[-1])[-sizes[-1]])
+        order = near[np.argsort(-likeness[near], kind="stable")]
         for size, count in zip(sizes, is_found[order].cumsum()[sizes - 1], strict=True):
             expected = size * usual
             if count >= max(FEWEST_FINDINGS, LEAST_LIFT * expected):
