@@ -1,6 +1,7 @@
 """Claims and findings as they are shown, grouped by theme, and exported as a regression suite."""
 
 import json
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -10,10 +11,10 @@ from django.db.models import Count, Q, QuerySet
 from corpus.formats.csv_export import csv_text, guard
 from crowd.models import Channel, Decision
 from discovery import markup
-from discovery.cases import claimed_case, item_of, original_of, sample_of
+from discovery.cases import claimed_case, item_of, original_of
 from discovery.core.rules import NO_RULE, Rule, rule_for
-from discovery.core.themes import find_themes
 from discovery.models import Action, ClaimStatus, Hunt, Step
+from discovery.rates.theming import names_by_number
 from inference.sources.base import Case
 
 _BY_PAID_WORKER = ~Q(hunter__worker__source=Channel.TEAM)
@@ -30,6 +31,7 @@ LISTS = {
     "aside": ("Set aside", Q(status=ClaimStatus.PENDING, hunter__is_caught=True)),
 }
 
+NO_THEME = "other findings"
 CSV_COLUMNS = ["id", "text", "word", "label", "critical", "model_confidence", "theme", "origin", "original"]
 
 
@@ -40,7 +42,6 @@ class ClaimedError:
     case: Case
     rule_number: int
     theme: str = ""
-    theme_words: tuple[str, ...] = ()
     theme_size: int = 0
 
     @classmethod
@@ -106,17 +107,15 @@ def findings_of(hunt: Hunt) -> list[ClaimedError]:
 
 def by_theme(hunt: Hunt, claims: list[ClaimedError]) -> list[ClaimedError]:
     """The same claims with their themes filled in, the largest theme first."""
-    if not claims:
-        return []
-    background = [item_of(case) for case in sample_of(hunt, 0 if claims[0].case.span else None)]
-    items, numbers = [item_of(claim.case) for claim in claims], [claim.rule_number for claim in claims]
-    ordered = []
-    for theme in find_themes(items, numbers, hunt.rules, background):
-        for claim in (claims[member] for member in theme.members):
-            claim.theme, claim.theme_size = theme.name, len(theme.members)
-            claim.theme_words = tuple(word for word in theme.words if f"“{word}”" not in theme.name)
-            ordered.append(claim)
-    return ordered
+    named, by_rule = names_by_number(hunt), Counter(claim.rule_number for claim in claims)
+    for claim in claims:
+        rule, candidate = claim.rule, claim.step.candidate
+        shared = rule.name() if rule and rule.conditions and by_rule[claim.rule_number] > 1 else NO_THEME
+        claim.theme = named.get(candidate.number, shared) if candidate else shared
+    sizes = Counter(claim.theme for claim in claims)
+    for claim in claims:
+        claim.theme_size = sizes[claim.theme]
+    return sorted(claims, key=lambda claim: (claim.theme == NO_THEME, -claim.theme_size, claim.theme))
 
 
 def suite_entries(hunt: Hunt) -> Iterator[dict[str, Any]]:

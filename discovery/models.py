@@ -106,7 +106,7 @@ class Hunt(models.Model):
 
     @property
     def can_refit(self) -> bool:
-        """Whether findings can be given to the model itself. Any other gets a correction layer."""
+        """Whether findings can be given to the model itself. Any other is corrected from outside."""
         return self.model is not None and KINDS[self.model.kind].has_support
 
     @property

@@ -1,5 +1,6 @@
 from django.urls import include, path
 
+from discovery.rates import views as rate_views
 from discovery.views import desk, review, setup, workers
 
 one_hunt = [
@@ -11,6 +12,8 @@ one_hunt = [
     path("findings/<int:step_id>/", review.decide, name="hunt-decide"),
     path("download/<str:what>", review.download_findings, name="hunt-download"),
     path("scores/", review.upload_scores, name="hunt-scores"),
+    path("themes/", rate_views.themes, name="hunt-themes"),
+    path("to-labelling/", review.send_to_labelling, name="hunt-to-labelling"),
     path("fix/", review.fix, name="hunt-fix"),
     path("workers/", workers.workers, name="hunt-workers"),
 ]

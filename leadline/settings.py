@@ -39,6 +39,7 @@ MAX_DOCUMENT_CHARACTERS = env.int("LEADLINE_MAX_DOCUMENT_CHARACTERS", 10**6)
 MAX_LABELS = env.int("LEADLINE_MAX_LABELS", 1000)
 LEASE_TIME = timedelta(seconds=env.int("LEADLINE_LEASE_SECONDS", 600))
 MAX_HUNT_ITEMS = env.int("LEADLINE_MAX_HUNT_ITEMS", 100_000)
+HUNT_DRAWN_SHARE = env.float("LEADLINE_HUNT_DRAWN_SHARE", 0.2)
 MAX_WORKER_CHARACTERS = env.int("LEADLINE_MAX_WORKER_CHARACTERS", 20_000)
 WORKER_SILENCE_LIMIT = timedelta(seconds=env.int("LEADLINE_WORKER_SILENCE_SECONDS", 3600))
 WORKER_REQUESTS_A_MINUTE = env.int("LEADLINE_WORKER_REQUESTS_A_MINUTE", 600)
@@ -75,6 +76,7 @@ INSTALLED_APPS = [
     "labeling.guidance",
     "labeling.patterns",
     "discovery",
+    "discovery.rates",
     "crowd",
     "inference",
     "inference.calibration",

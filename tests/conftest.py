@@ -38,6 +38,12 @@ def pytest_collection_modifyitems(config, items):
 
 
 @pytest.fixture(autouse=True)
+def no_secret_draws(settings):
+    """Which of a hunt's steps are drawn differs from run to run, so tests that want draws ask for them."""
+    settings.HUNT_DRAWN_SHARE = 0.0
+
+
+@pytest.fixture(autouse=True)
 def own_files(settings, tmp_path, monkeypatch):
     """Project ids repeat from test to test, so each gets its own folder. Vectors are shared."""
     settings.MEDIA_ROOT = tmp_path / "files"

@@ -45,6 +45,7 @@ ROUTES = {
         api-prompt api-prompt-try api-prompt-start api-prompt-stop api-prompt-report
         api-backend-health api-backend-setup api-backend-predict
         new-hunt hunt hunt-end findings hunt-decide hunt-download hunt-scores hunt-fix hunt-workers
+        hunt-themes hunt-to-labelling api-hunt-themes api-hunt-training-set
         api-hunts:POST api-hunt api-hunt-aim api-hunt-start api-hunt-finish api-claims api-claim
         api-findings api-hunt-scores api-hunt-fix api-hunt-check api-hunt-workers api-hunt-refusal""",
 }

@@ -92,6 +92,7 @@ def _detail(hunt: Hunt, status: int = 200) -> Response:
         for name in TermsSerializer().get_fields()
     }
     facts = {
+        "answer": results.answer(hunt),
         "terms": terms,
         "study": hunt.study_id,
         "predicted": {label: count for label, count, _ in hunt.survey.get("labels", [])},

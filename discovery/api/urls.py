@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from discovery.api import claims, hunts, work
+from discovery.api import claims, hunts, outcomes, work
 
 one_hunt = [
     path("aim", hunts.aim, name="api-hunt-aim"),
@@ -11,6 +11,8 @@ one_hunt = [
     path("findings", claims.findings, name="api-findings"),
     path("scores", claims.scores, name="api-hunt-scores"),
     path("fix", claims.fix, name="api-hunt-fix"),
+    path("themes", outcomes.themes, name="api-hunt-themes"),
+    path("training-set", outcomes.training_set, name="api-hunt-training-set"),
     path("check", claims.check, name="api-hunt-check"),
     path("workers", hunts.workers, name="api-hunt-workers"),
     path("workers/<int:worker_id>/refusal", hunts.refuse, name="api-hunt-refusal"),

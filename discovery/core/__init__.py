@@ -1,5 +1,6 @@
 """The mathematics of a hunt, with no Django.
 
-Light enough for the web process: `items`, `rules`, `edits`, `pool`, `strategies`, `themes` and `measures`.
-For workers only, because they import scipy and scikit-learn: `prepare` and the modules that it calls.
+Light enough for the web process: `items`, `rules`, `edits`, `pool`, `strategies`, `rate`, `themes` and
+`measures`. For workers only, because they import scipy and scikit-learn: `mending`, and `prepare` with the
+modules that it calls.
 """

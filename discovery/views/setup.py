@@ -69,6 +69,7 @@ def overview(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
         member,
         hunt,
         "overview.html",
+        answer=results.answer(hunt),
         totals=results.totals(hunt),
         variants=compared,
         winner=results.clear_winner(compared),

@@ -45,13 +45,15 @@ PAGES = {
     "several": "annotate browse model",
     "outputs": "annotate browse prompting model output-errors",
     "drafted": "hunt",
-    "hunted": "hunts hunt hunt-work hunt-vote findings findings?show=confirmed hunt-workers hunt-fix",
+    "hunted": """hunts hunt hunt-work hunt-vote findings findings?show=confirmed hunt-workers hunt-fix
+        hunt-themes""",
 }
 # These only take a form and lead to a page, or give a file or a figure. So does the API.
 NOT_PAGES = """logout health metrics job delete-project simulate-sample settle bulk-undo save-guidelines
     save-example answer-flag source check-labels visit-action
     download download-release payout finetune model-kind model-encoder download-model stop-prompting
-    resume-prompting remove-pattern prompt-report new-hunt hunt-end hunt-decide hunt-download hunt-scores"""
+    resume-prompting remove-pattern prompt-report new-hunt hunt-end hunt-decide hunt-download hunt-scores
+    hunt-to-labelling"""
 DRAWN_BY_SCRIPT = {
     "annotate": "#work:visible, #rest-message:not(:empty)",
     "edit": "#work",

@@ -79,7 +79,10 @@ def sign_in(page, site):
 
 def test_from_a_workers_visit_to_a_recalibrated_model(page, tmp_path, jsonl):
     with spam.serving() as model:
-        site = Installation(tmp_path / "home", LEADLINE_MODEL_ENDPOINTS=json.dumps({"filter": model.url}))
+        endpoints = json.dumps({"filter": model.url})
+        site = Installation(
+            tmp_path / "home", LEADLINE_MODEL_ENDPOINTS=endpoints, LEADLINE_HUNT_DRAWN_SHARE="0"
+        )
         with site.up("--no-sample"):
             site.operators("owner", password=PASSWORD)
             site.manage("import", "texts", jsonl(spam.rows()), "--unlabeled", "--encoder", SMALL_ENCODER)
@@ -123,8 +126,8 @@ def test_from_a_workers_visit_to_a_recalibrated_model(page, tmp_path, jsonl):
             expect(page.locator("#count-pending")).to_have_text("0")
 
             page.get_by_role("link", name="Fix").click()
-            press(page, "Make the correction layer")
-            expect(page.locator("#report h2")).to_contain_text("The layer doubts", timeout=PATIENCE * 1000)
+            press(page, "Make the fix")
+            expect(page.locator("#report h2")).to_contain_text("The fix", timeout=PATIENCE * 1000)
             page.get_by_role("link", name="Workers and pay").click()
             press(page, "Prolific: export")
             expect(page.locator(".payout pre")).to_have_text("first,0.38")

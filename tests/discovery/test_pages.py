@@ -250,7 +250,7 @@ def test_the_owner_is_told_of_unpaid_claims_and_shown_a_loss(client, owner, make
     assert "Pay is held for 1 claim" in client.get(page(hunt, "hunt-workers")).text
     claims.decide(step, "dismissed")
     assert "Pay is held" not in client.get(page(hunt, "hunt-workers")).text
-    assert ">-0.2</text>" in client.get(page(hunt, "hunt")).text
+    assert client.get(page(hunt, "api-hunt")).json()["totals"]["utility"] == pytest.approx(-0.2)
 
 
 def test_labels_that_are_renamed_to_match_the_model_become_known_items(client, owner, make_project, endpoint):
