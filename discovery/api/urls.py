@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from discovery.api import claims, comparison, hunts, work
+from discovery.api import claims, comparison, hunts, outcomes, work
 from discovery.hints.api import hint_terms
 
 one_hunt = [
@@ -12,6 +12,8 @@ one_hunt = [
     path("findings", claims.findings, name="api-findings"),
     path("scores", claims.scores, name="api-hunt-scores"),
     path("fix", claims.fix, name="api-hunt-fix"),
+    path("themes", outcomes.themes, name="api-hunt-themes"),
+    path("training-set", outcomes.training_set, name="api-hunt-training-set"),
     path("check", claims.check, name="api-hunt-check"),
     path("comparison", comparison.comparison, name="api-hunt-comparison"),
     path("workers", hunts.workers, name="api-hunt-workers"),

@@ -47,7 +47,7 @@ PAGES = {
     "outputs": "annotate browse prompting model output-errors",
     "drafted": "hunt",
     "hunted": """hunts hunt hunt-work hunt-vote findings findings?show=confirmed hunt-workers hunt-fix
-        hunt-compare""",
+        hunt-compare hunt-themes""",
 }
 # These only take a form and lead to a page, or give a file or a figure. So does the API.
 NOT_PAGES = """logout health metrics job delete-project simulate-sample settle bulk-undo save-guidelines
@@ -55,7 +55,7 @@ NOT_PAGES = """logout health metrics job delete-project simulate-sample settle b
     download-onnx sign-on sign-on-return sign-on-link
     download download-release payout finetune model-kind model-encoder download-model stop-prompting
     resume-prompting remove-pattern prompt-report new-hunt hunt-end hunt-decide hunt-download hunt-scores
-    hunt-suite"""
+    hunt-suite hunt-to-labelling"""
 DRAWN_BY_SCRIPT = {
     "annotate": "#work:visible, #rest-message:not(:empty)",
     "edit": "#work",
