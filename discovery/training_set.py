@@ -41,7 +41,8 @@ def entries(hunt: Hunt) -> Iterator[dict[str, Any]]:
     rows: list[tuple[str, Any, str | None]] = [("finding", one.case, one.step.label) for one in findings]
     for role, candidate in _around(hunt, findings) if findings else ():
         standing, label = outcomes.get(candidate.number, Outcome())
-        rows.append((role, case_of(hunt, candidate), hunt.critical if standing == Standing.RIGHT else label))
+        said = candidate.label or hunt.critical
+        rows.append((role, case_of(hunt, candidate), said if standing == Standing.RIGHT else label))
     different = {(case.text, case.span): place for place, (_, case, _) in reversed(list(enumerate(rows)))}
     kept = (rows[place] for place in sorted(different.values()))
     return (case.to_json() | {"label": label or None, "role": role} for role, case, label in kept)

@@ -47,6 +47,7 @@ def prepare_hints(hunt_id: int, progress: Progress) -> None:
 
 def advise(hunt: Hunt, candidate: Candidate, terms: Assistance, progress: Progress) -> None:
     """Each candidate gets one try. The words are stored first, since they need no second opinion."""
+    hunt = hunt.aimed_at(candidate.label)
     case, terms_row = case_of(hunt, candidate), Assistance.objects.filter(pk=terms.pk)
     advice, proposals = Advice.objects.get_or_create(candidate=candidate)[0], []
     row = Advice.objects.filter(pk=advice.pk)

@@ -112,7 +112,11 @@ PROMPTED = ModelKind(
     explains=True,
 )
 MULTILABEL = ModelKind(
-    "multilabel", "Leadline's own model", "inference.kinds.multilabel", onnx="inference.onnx.multilabel", labels_new_text=True
+    "multilabel",
+    "Leadline's own model",
+    "inference.kinds.multilabel",
+    onnx="inference.onnx.multilabel",
+    labels_new_text=True,
 )
 SEQ2SEQ = ModelKind(
     "seq2seq",
