@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+import numpy as np
 from django.conf import settings
 from django.db import transaction
 
@@ -14,6 +15,7 @@ from jobs.errors import Refusal
 LONGEST_NAME = 200
 BACKGROUND_KEY = "0"
 AUTOMATIC_KEYS = "123456789"
+ALL_ASKED_AGAIN = 10
 
 # The numbers of the labels that a relation may run from, and of those that it may run to. Empty means any.
 Ends = Sequence[Collection[int]]
@@ -34,16 +36,36 @@ def add_labels(
     absent: bool = False,
     ask_again: Collection[str] = (Origin.HUMAN,),
     relations: bool = False,
+    split_from: Label | None = None,
 ) -> list[Label]:
     """Add the names that are new, for spans and the like or for `relations`, with the free number keys.
 
-    Labels whose origin is in `ask_again` go back to people. Where documents have several labels, the new
-    ones are instead undecided on those labelled before, or a no if the owner says that they are `absent`.
+    Work whose origin is in `ask_again` goes back to people where a new label is likely to apply, which is
+    only within the label that it is `split_from`, if there is one. Where documents have several labels, the
+    new ones are undecided on all that were labelled before, unless they are taken to be `absent`.
     """
     if added := create_labels(project, names, background, absent, relations):
         project.revise()
-        state.follow_new_labels(project, ask_again)
+        state.follow_new_labels(project)
+        if absent or not scheme_of(project).slots:
+            _ask_again(project, added, ask_again, split_from)
     return added
+
+
+def _ask_again(project: Project, added: list[Label], origins: Collection[str], parent: Label | None) -> None:
+    """Choosing takes the text's vectors, so the next round does it, unless there is too little to choose."""
+    earlier = project.sentences.filter(origin__in=origins, size__gt=0)
+    if len(few := dict(earlier.values_list("pk", "labels")[: ALL_ASKED_AGAIN + 1])) > ALL_ASKED_AGAIN:
+        new = project.labels.filter(number__in=[label.number for label in added])
+        new.update(ask_again=list(origins), split_from=parent and parent.number)
+        return
+    scheme = scheme_of(project)
+    ids = [
+        pk
+        for pk, codes in few.items()
+        if not parent or scheme.has_any(np.array(codes), [parent.number]).any()
+    ]
+    state.ask_people(project, earlier.filter(pk__in=ids))
 
 
 def create_labels(

@@ -5,7 +5,7 @@ An import stores new rows with the state that `derive` would give them. Callers 
 """
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 from itertools import chain, islice, repeat
@@ -308,15 +308,14 @@ def stop_asking(sentences: QuerySet[Sentence]) -> None:
     sentences.filter(origin="", labels=[], answers=None).update(asked_after=None, needs_person=False)
 
 
-def follow_new_labels(project: Project, ask_again: Collection[str]) -> None:
-    """Neither the model nor an earlier check could choose them. Labels from `ask_again` go back to people."""
+def follow_new_labels(project: Project) -> None:
+    """Neither the model nor an earlier check could choose them, so an audit can draw all that work again."""
     withdraw_accepted(project)
     checked = project.sentences.filter(evidence__gte=Evidence.ONCE)
     checked.update(checked=None, checked_by=None, evidence=Evidence.NONE)
+    project.tickets.filter(holder__isnull=False).update(lacks_label=True)  # nor can a screen that is open
     if scheme_of(project).slots:
         fit_slots(project)
-    else:
-        ask_people(project, project.sentences.filter(origin__in=ask_again, size__gt=0))
 
 
 @transaction.atomic

@@ -15,17 +15,27 @@ from labeling.models import Promise, Teamwork, audit_in_force, is_auditing
 
 
 def add_labels(
-    project: Project, names: list[str], ask_again: bool, absent: bool = False, relations: bool = False
+    project: Project,
+    names: list[str],
+    ask_again: bool,
+    absent: bool = False,
+    relations: bool = False,
+    split_from: Label | None = None,
 ) -> int:
-    """Returns how many labelled sentences go back to the queue, with their labels kept meanwhile.
+    """Returns how many labelled sentences go back to the queue at once, with their labels kept meanwhile.
 
-    Documents with several labels always go back, unless the owner says that the new labels are `absent`.
+    With `ask_again`, the next rounds add those that the labels are likely to apply to, and a split always
+    asks. Documents with several labels all go back, unless the new labels are taken to be `absent`.
     """
     if not task_of(project).has_label_list:
         raise Refusal("This project's answers are free text, so it has no list of labels.")
     with locked(project):
-        earlier = [Origin.HUMAN, Origin.IMPORTED] if ask_again else []
-        if not labels.add_labels(project, names, absent=absent, ask_again=earlier, relations=relations):
+        earlier = [Origin.HUMAN, Origin.IMPORTED] if ask_again or split_from else []
+        if split_from and split_from.is_relation != relations:
+            raise Refusal("A relation can be split only into relations, and a label only into labels.")
+        if not labels.add_labels(
+            project, names, None, absent or bool(split_from), earlier, relations, split_from
+        ):
             raise Refusal("The project already has those labels.")
         retire(project)
         forget_outdated_gold(project)

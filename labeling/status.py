@@ -17,7 +17,7 @@ from labeling.audits.freezing import Start, at_stake, how_checks_start
 from labeling.checking.starting import error_rate, taken_on_trust
 from labeling.counts import counts_of
 from labeling.models import CHECKS, Audit, Phase, Promise, Release, is_settled, latest_audit
-from labeling.queue.checks import repeats_waiting
+from labeling.queue.checks import batch_checks_waiting, repeats_waiting
 from labeling.queue.leasing import PROMISED, skips_of
 from labeling.queue.pacing import Standing, round_is_over
 from labeling.wording import AUDITING, NO_MODEL, REPEATING, SAMPLING, promise_in_words
@@ -150,6 +150,8 @@ class Status:
                 return NO_MODEL
             if self.standing.is_outdated:
                 return "The project has changed, so what is left to do is being worked out again."
+            if batch_checks_waiting(self.project).exists():
+                return "People are labelling a random sample of a new batch blind, to measure its accuracy."
             if self.is_sampling:
                 return SAMPLING
             is_current = self.plan.phase == self.phase and self.plan.reason

@@ -28,7 +28,13 @@ class NewLabelsSerializer(serializers.Serializer):
     names = serializers.ListField(
         child=serializers.CharField(), allow_empty=False, max_length=settings.MAX_LABELS
     )
-    ask_again = serializers.BooleanField(default=False, help_text="Queue what is labelled for another look.")
+    ask_again = serializers.BooleanField(default=False, help_text="Ask again where they are likely to apply.")
+    split_from = serializers.IntegerField(
+        min_value=0,
+        max_value=2**31 - 1,
+        required=False,
+        help_text="The number of a label that they are part of.",
+    )
     absent = serializers.BooleanField(
         default=False, help_text="With several labels: no earlier document has these."
     )
@@ -72,7 +78,12 @@ def labels(request: Request, member: Member) -> Response:
     if request.method == "GET":
         return _listed(member.project)
     membership(member.user, member.project.name, Role.OWNER)
-    changes.add_labels(member.project, **validated(NewLabelsSerializer, request))
+    given = validated(NewLabelsSerializer, request)
+    if "split_from" in given:
+        given["split_from"] = get_object_or_404(
+            member.project.labels, number=given["split_from"], is_removed=False
+        )
+    changes.add_labels(member.project, **given)
     return _listed(member.project, 201)
 
 

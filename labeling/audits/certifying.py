@@ -142,6 +142,7 @@ def release(weighing: Weighing, reliability: Reliability, answered: int) -> None
     """Nothing is kept if the project has changed since `answered`, because another step will follow."""
     project = weighing.project
     new = Release(project=project, audit=weighing.audit, revision=project.revision, last_answer_id=answered)
+    new.last_file_id = project.files.filter(stored__gt=0).aggregate(last=Max("pk", default=0))["last"]
 
     def is_outdated() -> bool:
         revision = Project.objects.values_list("revision", flat=True).get(pk=project.pk)
@@ -158,7 +159,7 @@ def release(weighing: Weighing, reliability: Reliability, answered: int) -> None
         with locked(project):
             if not is_outdated() and not _repeats_the_latest(new):
                 superseded = _take_place(new)
-                call_off(project, CHECKS)
+                call_off(project, {*CHECKS} - {Purpose.BATCH})
     finally:
         for one in superseded:
             storage.discard(one.path)
@@ -178,11 +179,12 @@ def _repeats_the_latest(new: Release) -> bool:
 
 
 def _take_place(new: Release) -> list[Release]:
-    """An audit's first release is kept. A renewal gives way to the next, unless someone fetches it."""
+    """An audit's first release is kept, and so is a file's. A renewal gives way, unless someone fetches it."""
     project = new.project
     unfetched = list(project.releases.filter(number=None).defer("body"))
     was_asked_for = Promise.objects.filter(project=project, is_wanted=True).update(is_wanted=False)
-    if was_asked_for or not project.releases.filter(audit=new.audit).exists():
+    alike = project.releases.filter(audit=new.audit, last_file_id__gte=new.last_file_id)
+    if was_asked_for or not alike.exists():
         new.number = _next_number(project)
     project.releases.filter(number=None).delete()
     new.save()

@@ -1,9 +1,9 @@
 """What repeated answers show about a project's people: whether they differ, slip, or keep wrong guesses."""
 
+from bisect import bisect_left
 from collections import Counter
 from collections.abc import Iterable
 from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 from django.db.models import Q
@@ -15,6 +15,8 @@ from labeling.models import CHECKS, Purpose
 
 MOST_ANSWERS = 30_000
 FEWEST_PAIRS = 10
+# Until this many answers have been repeated, a check that differs from its label is repeated too.
+PAIRS_TO_TRUST = 12
 # A person's own record starts from the team's, which weighs as much as this many of their mistakes.
 PRIOR_MISTAKES = 3
 # From this share of wrong guesses kept, showing guesses costs more in checks than it saves.
@@ -48,14 +50,13 @@ class Reliability:
         self.scheme, self.slips, self.keeps = scheme, Rate(), Rate()
         self.people_differ = False
         self.pairs = self.random_pairs = self._differing = self._marks = 0
-        live = project.answers.filter(
-            withdrawn_at=None, batch="", user__isnull=False, pk__gt=scheme.last_stale_answer
-        )
+        live = project.answers.filter(withdrawn_at=None, batch="", user__isnull=False)
         again = live.filter(Q(purpose__in=CHECKS) | Q(is_vote=True)).order_by("-pk").values("sentence")
         answers = live.filter(sentence__in=again[:MOST_ANSWERS]).exclude(
             purpose__in=[Purpose.GOLD, Purpose.CORRECTION, Purpose.ADJUDICATION]
         )
         fields = (
+            "id",
             "sentence_id",
             "user_id",
             "labels",
@@ -67,7 +68,11 @@ class Reliability:
             "is_redo",
         )
         rows = answers.order_by("sentence", "pk").values_list(*fields, named=True)
-        for _, group in groupby(rows.iterator(), attrgetter("sentence_id")):
+        # Two answers can be compared only if both had the same labels to choose from.
+        additions = sorted(label.added_after for label in scheme.by_number.values())
+        for _, group in groupby(
+            rows.iterator(), lambda one: (one.sentence_id, bisect_left(additions, one.id))
+        ):
             self._add(self._standing(group))
 
     def _standing(self, answers: Iterable[Any]) -> list[Any]:
@@ -109,6 +114,11 @@ class Reliability:
     def needs(self) -> Evidence:
         """What it takes to settle a sentence."""
         return Evidence.CONFIRMED if self.people_differ else Evidence.ONCE
+
+    @property
+    def needs_second(self) -> bool:
+        """Whether a check that differs from the labels that it tests is asked for again."""
+        return self.people_differ or self.pairs < PAIRS_TO_TRUST
 
     @property
     def disagreement(self) -> float | None:

@@ -37,15 +37,6 @@ RESERVE, FEWEST_AHEAD, AHEAD_FOR_EACH_HELD = 40, 6, 3
 MOST_BETWEEN_STEPS = 20
 # With more sentences than this outside an audit, a new one costs less than checking each.
 MOST_OUTSIDERS = 100
-# Until this many answers have been repeated, a check that differs from its label is repeated too.
-PAIRS_TO_TRUST = 12
-
-
-def go_on(project_id: int, progress: Progress) -> None:
-    """The job. With no audit to go on with, the next plan decides what is needed."""
-    project = Project.objects.get(pk=project_id)
-    if not roll(project, progress):
-        call_off_plan(project)
 
 
 def roll(project: Project, progress: Progress = silent) -> bool:
@@ -143,12 +134,11 @@ class _Step:
             if self._save(weighing, Audit.State.RUNNING, work, blocks):
                 forget_skips(new)
                 late = set(project.answers.filter(pk__gt=self.answered).values_list("sentence", flat=True))
-                needs_second = reliability.people_differ or reliability.pairs < PAIRS_TO_TRUST
                 ask_blind(
                     project,
                     Purpose.AUDIT,
                     {pk: codes for pk, codes in against.items() if pk not in late},
-                    needs_second=needs_second,
+                    needs_second=reliability.needs_second,
                 )
                 self._plan(work)
         return True

@@ -68,6 +68,7 @@ class Release(models.Model):
     number = models.PositiveIntegerField(null=True, help_text="Null for a renewal that nobody has fetched.")
     revision = models.PositiveIntegerField()
     last_answer_id = models.BigIntegerField()
+    last_file_id = models.BigIntegerField(default=0, help_text="It holds this file and every earlier one.")
     body = models.JSONField(help_text="The certificate.")
     summary = models.JSONField(default=dict, help_text="The certificate without its evidence, for pages.")
     file_name = models.UUIDField(default=uuid4)

@@ -64,7 +64,6 @@ class Round(models.Model):
     draws = models.PositiveIntegerField(null=True, help_text="Projected.")
     work_by_level = models.JSONField(default=list, help_text="[level, projected sentences] pairs.")
     depths = models.JSONField(default=list, help_text="How many undecided words have each depth.")
-    drifted_files = models.JSONField(default=list)
     disagreement = models.FloatField(null=True, help_text="Between blind repeats and first answers.")
     rare_labels = models.JSONField(default=list, help_text="Numbers of those that the promise is to find.")
     weak_labels = models.JSONField(default=list, help_text="Numbers of those that keep the queue going.")

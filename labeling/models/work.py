@@ -18,6 +18,7 @@ class Purpose(models.TextChoices):
     REPEAT = "repeat"
     AUDIT = "audit"
     SECOND = "second"
+    BATCH = "batch"  # of the sample that measures an imported file
     ASSIGNED = "assigned"
     BULK = "bulk"
     GOLD = "gold"
@@ -26,9 +27,9 @@ class Purpose(models.TextChoices):
 
 
 # The person sees no prediction, marks, set, neighbours or earlier answer.
-BLIND = (Purpose.CALIBRATION, Purpose.REPEAT, Purpose.AUDIT, Purpose.SECOND, Purpose.GOLD)
+BLIND = (Purpose.CALIBRATION, Purpose.REPEAT, Purpose.AUDIT, Purpose.SECOND, Purpose.BATCH, Purpose.GOLD)
 # These are asked of a sentence that has labels already, and of one person whatever the overlap.
-CHECKS = (Purpose.REPEAT, Purpose.AUDIT, Purpose.SECOND)
+CHECKS = (Purpose.REPEAT, Purpose.AUDIT, Purpose.SECOND, Purpose.BATCH)
 # Tickets that someone is waiting for go before the planned ones, whose positions start at 0.
 FRONT_OF_QUEUE = -1
 
@@ -66,6 +67,7 @@ class Ticket(models.Model):
     is_led = models.BooleanField(default=False, help_text="It shows the model's guess or shortlist.")
     against = models.JSONField(null=True, help_text="The labels that a check tests, which nobody sees.")
     needs_second = models.BooleanField(default=False, help_text="If the answer differs from those.")
+    lacks_label = models.BooleanField(default=False, help_text="One was added since it was handed out.")
     is_spent = models.BooleanField(default=False, help_text="It stays only for an answer that is on its way.")
 
     class Meta:

@@ -12,7 +12,8 @@ class Blinds:
     def __init__(self, project: Project, user: User | None = None) -> None:
         """Gold checks are shown only to a `user` who reviews."""
         self.is_auditing = is_auditing(project)
-        asked = project.tickets.filter(purpose__in=BLIND, is_spent=False).exclude(sentence__origin="")
+        asked = project.tickets.filter(purpose__in=BLIND, is_spent=False)
+        asked = asked.filter(~Q(sentence__origin="") | Q(purpose=Purpose.BATCH))
         self.asked_again = set(asked.exclude(purpose=Purpose.GOLD).values_list("sentence_id", flat=True))
         gold = set(project.gold_checks.values_list("sentence_id", flat=True))
         self.hidden_gold = gold if gold and not (user and is_reviewer(project, user)) else set()

@@ -79,6 +79,12 @@ def repeats_waiting(project: Project) -> QuerySet[Ticket]:
     return repeats.filter(sentence__skips=None)
 
 
+def batch_checks_waiting(project: Project) -> QuerySet[Ticket]:
+    """Without those that wait for a colleague, or that someone has passed over."""
+    checks = project.tickets.filter(purpose=Purpose.BATCH, is_spent=False, sentence__skips=None)
+    return checks.exclude(opens_at__gt=timezone.now())
+
+
 def forget_skips(sentence_ids: Iterable[int]) -> None:
     """A new draw must reach someone, even if they passed over it while the model was learning."""
     Skip.objects.filter(sentence__in=list(sentence_ids)).delete()

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from corpus.models import Document, Evidence, Project, Sentence
 from corpus.queries import Query
-from labeling.core.batches import FIRST_ROUND, varied
+from labeling.core.selection import FIRST_ROUND, varied
 from labeling.locking import locked
 from labeling.models import CHECKS, FRONT_OF_QUEUE, Audit, Purpose, Skip, Ticket
 
@@ -20,7 +20,7 @@ MOST_HELD = 10
 LATER = 20
 RANDOM_CANDIDATES = 300
 # A new plan leaves these in the queue.
-PROMISED = Q(slot__gt=0) | Q(purpose__in=[Purpose.ASSIGNED, Purpose.REPEAT, Purpose.SECOND])
+PROMISED = Q(slot__gt=0) | Q(purpose__in=[Purpose.ASSIGNED, Purpose.REPEAT, Purpose.SECOND, Purpose.BATCH])
 
 
 def unheld(project: Project) -> QuerySet[Ticket]:
@@ -40,6 +40,8 @@ def lease_while_locked(project: Project, user: User, count: int, have: Collectio
         Q(holder=user, project=project, is_disputed=False, is_spent=False) | Q(pk__in=new)
     )
     held = mine.update(holder=user, expires_at=now + settings.LEASE_TIME)
+    if outdated := [ticket.pk for ticket in tickets if ticket.lacks_label]:  # they go out with today's labels
+        Ticket.objects.filter(pk__in=outdated).update(lacks_label=False)
     if too_many := new[max(len(new) - max(held - MOST_HELD, 0), 0) :]:
         Ticket.objects.filter(pk__in=too_many).update(holder=None, expires_at=None)
     return [ticket for ticket in tickets if ticket.pk not in too_many]

@@ -34,7 +34,7 @@ _LATEST = Query(
     Round,
     Model,
     deferred=[
-        *(f"labeling_round.{name}" for name in ("work_by_level", "depths", "drifted_files")),
+        *(f"labeling_round.{name}" for name in ("work_by_level", "depths")),
         *(f"inference_model.{name}" for name in ("summary", "pooled_codes")),
     ],
 )
@@ -101,6 +101,11 @@ def plan_again(project: Project, standing: Standing) -> None:
     is_drawing = not (standing.is_outdated or standing.corrections) and _is_running(project)
     if _may_start(project, waits_for_others=not is_drawing):
         _enqueue(project, *(WEIGHING if is_drawing else ADVANCING))
+
+
+def advance_soon(project: Project) -> None:
+    if _may_start(project, waits_for_others=True):
+        _enqueue(project, *ADVANCING)
 
 
 def weigh_checks(project: Project) -> Job | None:

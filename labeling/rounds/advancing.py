@@ -11,11 +11,15 @@ from inference.store import scores_of
 from jobs.progress import Progress
 from labeling.audits.reliability import Reliability
 from labeling.audits.rolling import roll
+from labeling.batches.measuring import measure
+from labeling.batches.opening import open_batches
+from labeling.batches.topics import search_soon
 from labeling.browse import indexing
 from labeling.changes import forget_outdated_gold
 from labeling.models import CHECKS, Audit, Phase, Purpose, Round, last_answer_id, latest_round
 from labeling.patterns.matching import catch_up
 from labeling.rounds.explaining import ask_for_reasons
+from labeling.rounds.looking_back import look_back
 from labeling.rounds.planning import Planner
 from labeling.rounds.repeating import doubt_likely_slips
 from labeling.teams.adopting import adopt_imported_answers
@@ -40,12 +44,15 @@ def advance(project_id: int, progress: Progress) -> None:
         Round.objects.filter(pk__in=project.rounds.order_by("-pk").values("pk")[:1]).update(
             model=model, revision=plan.revision
         )
+        _follow_batches(project, model, plan.revision)
         indexing.renew(project)
         return
     reliability = Reliability(project, scheme_of(project))
     if not project.audits.filter(state=Audit.State.ACCEPTED).exists() or not _is_complete(project):
         doubt_likely_slips(project, reliability)
     plan.model = _up_to_date_model(project, last, progress)
+    _follow_batches(project, plan.model, plan.revision)
+    look_back(project, progress)
     progress("Planning the next round", 0, 0)
     Planner(plan, reliability, progress).publish()
     if plan.phase == Phase.AUDIT:
@@ -53,6 +60,14 @@ def advance(project_id: int, progress: Progress) -> None:
     elif plan.pk:
         ask_for_reasons(plan)
     indexing.renew(project)
+
+
+def _follow_batches(project: Project, model: Model | None, revision: int) -> None:
+    # A file that has come since the job began has no guesses yet, and brings another job.
+    if Project.objects.filter(pk=project.pk, revision=revision).exists():
+        open_batches(project, model)
+    measure(project)
+    search_soon(project)
 
 
 def _up_to_date_model(project: Project, last: Round | None, progress: Progress) -> Model | None:

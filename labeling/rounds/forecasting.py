@@ -17,10 +17,10 @@ from inference.scores import Scores, has_turn
 from inference.store import has_own_scores
 from labeling.audits.freezing import IS_LEFT_OUT, Frozen, at_stake, tries_of
 from labeling.audits.reliability import Reliability
-from labeling.core.batches import WordGuesses
 from labeling.core.claims import claims_for, rare_labels
 from labeling.core.estimates import Seen
 from labeling.core.proof import LEFT_OUT, SETTLED, Proof, Terms
+from labeling.core.selection import WordGuesses
 from labeling.core.steering import FILES, MODEL, PEOPLE, Steering, stratify
 from labeling.models import Phase, Promise, Purpose, Round
 
@@ -265,11 +265,6 @@ class Forecast:
             count * can_review[strata == stratum].mean() for stratum, count in design.on_purpose.items()
         )
         return Outlook(round(review), max(design.work - round(review), 0))
-
-    def fair_scores(self, ids: np.ndarray) -> Scores:
-        """The newest model's scores for these sentences of the pool, or for a fair sample of them."""
-        has_old = np.isin(self.pool.ids[self.is_old], ids).any()
-        return self.pool.take(np.intersect1d(ids, self.pool.ids[self.fresh]) if has_old else ids)
 
     def work_by_level(self) -> list[tuple[float, int]]:
         work = {round(self.promise.level, 4): self.outlook.work}

@@ -24,7 +24,7 @@ from labeling.audits.freezing import (
     retire,
 )
 from labeling.audits.reliability import Reliability
-from labeling.core.batches import (
+from labeling.core.selection import (
     CANDIDATES,
     EXACT_DEPTH,
     FEWEST_CANDIDATES,
@@ -38,9 +38,9 @@ from labeling.core.batches import (
 )
 from labeling.locking import locked
 from labeling.models import Audit, Phase, Promise, Purpose, Round, Ticket, audit_in_force, undecided
+from labeling.queue.checks import batch_checks_waiting
 from labeling.queue.leading import worth_leading
 from labeling.queue.leasing import PROMISED, replace_tickets, tickets_for
-from labeling.rounds import sampling
 from labeling.rounds.exact_depth import waiting_queries
 from labeling.rounds.forecasting import Forecast, guesses_of, informed_rounds
 from labeling.rounds.repeating import ask_for_repeats
@@ -73,6 +73,11 @@ NEARLY_DONE_ROUNDS = 2
 NEGLIGIBLE_REVIEW = 20
 
 
+def calibration_left(project: Project) -> list[int]:
+    waiting = undecided(project).filter(held_out=True, needs_person=False, skips=None)
+    return list(waiting.order_by("lot").values_list("pk", flat=True))
+
+
 class Planner:
     def __init__(self, plan: Round, reliability: Reliability, progress: Progress = silent) -> None:
         self.plan, self.project, self.reliability, self.progress = plan, plan.project, reliability, progress
@@ -87,6 +92,7 @@ class Planner:
             )
             for pk, evidence in rechecks[:RECHECKS_AT_ONCE]
         ]
+        self.batch_checks = batch_checks_waiting(self.project).count()
         self.forecast: Forecast | None = None
 
     def publish(self) -> None:
@@ -102,6 +108,8 @@ class Planner:
             plan.reason, plan.size = NO_MODEL, FIRST_ROUND // 2
         else:
             tickets = tickets + self._choose(self._forecast())
+        if self.batch_checks and plan.phase != Phase.AUDIT:  # their figures come when the round ends
+            plan.size = min(plan.size, self.batch_checks + len(self.rechecks))
         audit = None
         if plan.phase == Phase.AUDIT and (forecast := self.forecast):
             audit = prepare_audit(plan, plan.model, forecast.frozen, forecast.terms, self.reliability.needs)
@@ -162,9 +170,8 @@ class Planner:
 
     def _choose(self, forecast: Forecast) -> list[Ticket]:
         plan, project, outlook = self.plan, self.project, forecast.outlook
-        plan.drifted_files = sampling.mend_drift(project, forecast)
         plan.depths = np.bincount(forecast.pool.depth, minlength=K + 1).tolist()
-        calibration = sampling.calibration_left(project)
+        calibration = calibration_left(project)
         plan.calibration_left = len(calibration)
         # With an audit in force, a few new sentences are cheaper to label than to audit everything again.
         affordable = (outlook.work if audit_in_force(project) else outlook.review + NEGLIGIBLE_REVIEW) < len(
@@ -178,7 +185,7 @@ class Planner:
             plan.estimate = forecast.estimate
         is_near = affordable and outlook.review <= NEGLIGIBLE_REVIEW and not calibration
         plan.weak_labels = forecast.weak if is_near and not forecast.skipped.all() else []
-        is_ready = is_near and not plan.weak_labels and not self._waits_for_rechecks()
+        is_ready = is_near and not plan.weak_labels and not (self.batch_checks or self._waits_for_rechecks())
         repeats = ask_for_repeats(project, self.reliability, all_at_once=is_ready)
         if is_ready and not repeats:
             plan.phase, plan.reason = Phase.AUDIT, AUDITING
@@ -197,6 +204,8 @@ class Planner:
             # The model learns from a review, so less of it is needed than was foreseen.
             wanted = outlook.review // 2 + len(self.rechecks) + plan.size // 2 * bool(plan.weak_labels)
             plan.size = min(plan.size, repeats if is_ready else max(wanted, 2 * FIRST_ROUND))
+        if is_near and self.rechecks and not (plan.weak_labels or is_ready):  # the audit waits only for those
+            plan.size = min(plan.size, len(self.rechecks))
         chosen = self._tickets(forecast, self._ranked(forecast, leave_out=calibration), affordable)
         blind = tickets_for(calibration, Purpose.CALIBRATION)
         # The sample says how good each source is, which the owner wants to know first.

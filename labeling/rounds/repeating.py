@@ -68,10 +68,7 @@ def ask_for_repeats(project: Project, reliability: Reliability, all_at_once: boo
 
 def _at_random(project: Project, reliability: Reliability, all_at_once: bool) -> list[int]:
     """So many that annotators who are wrong more often than the promise allows would be seen to differ."""
-    promise, live = (
-        Promise.of(project),
-        project.answers.filter(withdrawn_at=None, pk__gt=reliability.scheme.last_stale_answer),
-    )
+    promise, live = Promise.of(project), project.answers.filter(withdrawn_at=None)
     needed = min(ceil(log(promise.delta) / log(1 - min(2 * promise.alpha, 0.5))), MOST_RANDOM_REPEATS)
     firsts = live.filter(
         is_blind=True,
@@ -81,6 +78,10 @@ def _at_random(project: Project, reliability: Reliability, all_at_once: bool) ->
     )
     # The lot's leading digits choose the calibration sample, so those are repeated first.
     rows = list(firsts.order_by("sentence__lot").values_list("sentence", "user", "sentence__evidence"))
+    # An answer from before a new label cannot be repeated, but its repeats of that time still count.
+    stale = set(
+        firsts.filter(pk__lte=reliability.scheme.last_stale_answer).values_list("sentence", flat=True)
+    )
     repeated = {
         *live.filter(purpose=Purpose.REPEAT).values_list("sentence", flat=True),
         *project.tickets.filter(purpose=Purpose.REPEAT, sentence__skips=None).values_list(
@@ -108,6 +109,7 @@ def _at_random(project: Project, reliability: Reliability, all_at_once: bool) ->
             and evidence >= Evidence.ONCE
             and sentence not in repeated
             and sentence not in taken
+            and sentence not in stale
         ):
             quota[user] -= 1
             chosen.append(sentence)

@@ -13,6 +13,7 @@ from corpus.pages import project_page
 from corpus.tasks import task_of
 from inference.models import COMBINED
 from jobs.models import Job
+from labeling.batches.report import news
 from labeling.counts import counts_of
 from labeling.models import FROM_FILES, Phase, simulated_answers
 from labeling.queue.pacing import keep_moving
@@ -50,6 +51,7 @@ def home(request: HttpRequest, member: Member) -> HttpResponse:
         "labeling/home.html",
         status=status,
         facts=facts,
+        news=member.is_owner and news(project),
         jobs=facts["jobs"],
         is_busy=any(job["active"] for job in facts["jobs"]),
         is_simulating=Job.objects.filter(key=simulation_key(project), state__in=Job.ACTIVE).exists(),

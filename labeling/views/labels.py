@@ -10,7 +10,7 @@ from django import forms
 from django.contrib import messages
 from django.db.models import Count, TextField
 from django.db.models.functions import Cast
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import get_object_or_404, redirect
 from django.template.defaultfilters import pluralize
 from django.utils.datastructures import MultiValueDict
@@ -79,12 +79,7 @@ def labels(request: HttpRequest, member: Member) -> HttpResponse:
             return redirect("labels", project.name)
     if given.get("action") == "add":
         with refusal_as_message(request):
-            names, absent = label_names(given.get("names", "")), given.get("earlier") == "absent"
-            queued = changes.add_labels(
-                project, names, "ask_again" in given, absent, given.get("of") == "relations"
-            )
-            again = f" {queued:,} labelled {project.unit}s are queued for another look." if queued else ""
-            messages.success(request, f"Added.{again}")
+            messages.success(request, _add(project, scheme, given))
             return redirect("labels", project.name)
     labelled = project.sentences.filter(scheme.reopened([Origin.HUMAN, Origin.IMPORTED])).count()
     keys = scheme.keys
@@ -102,6 +97,19 @@ def labels(request: HttpRequest, member: Member) -> HttpResponse:
         scheme=scheme,
         labelled=labelled,
     )
+
+
+def _add(project: Project, scheme: Scheme, given: QueryDict) -> str:
+    parents = {"": None} | {str(label.number): label for label in scheme.every_label}
+    if given.get("split_from", "") not in parents:
+        raise Refusal("The label to split has just been removed.")
+    parent, earlier = parents[given.get("split_from", "")], given.get("earlier")
+    ask_again, absent = "ask_again" in given or earlier == "likely", earlier in ("likely", "absent")
+    names, relations = label_names(given.get("names", "")), given.get("of") == "relations"
+    if queued := changes.add_labels(project, names, ask_again, absent, relations, parent):
+        return f"Added. {queued:,} labelled {project.unit}{pluralize(queued, ' is,s are')} queued for another look."
+    is_looking = project.labels.filter(number__gte=len(scheme.by_number)).exclude(ask_again=[]).exists()
+    return "Added." + " Earlier work that is likely to change will come back in the queue." * is_looking
 
 
 @project_view(Role.OWNER)

@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from labeling.core.batches import WordGuesses, by_depth, covering, rounds_stopped_paying
-from labeling.core.drift import has_drifted
 from labeling.core.lazy_support import awaited_neighbours
+from labeling.core.selection import WordGuesses, by_depth, covering, rounds_stopped_paying
 
 
 def test_a_word_at_full_depth_asks_for_nothing():
@@ -34,12 +33,3 @@ def test_the_papers_rule_asks_only_for_the_next_neighbour_of_an_unbroken_run():
 def test_support_rounds_stop_when_they_save_less_than_they_cost():
     assert not rounds_stopped_paying([(100, 900), (200, 700), (300, 600), (400, 550)])
     assert rounds_stopped_paying([(100, 900), (200, 700), (300, 680), (400, 650)])
-
-
-def test_drift_is_a_shift_and_not_noise():
-    rng = np.random.default_rng(0)
-    assert not any(has_drifted(rng.normal(size=100), rng.normal(size=100)) for _ in range(50))
-    # Farther on the whole, though seldom among the farthest.
-    assert has_drifted(rng.normal(0.7, 0.5, size=100), rng.normal(size=100))
-    # A model with no vectors gives all text the same distance.
-    assert not has_drifted(np.full(100, 2.0), np.full(100, 2.0))

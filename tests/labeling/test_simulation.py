@@ -169,21 +169,6 @@ def test_gold_is_matched_by_id_where_texts_repeat(make_project, jsonl):
     assert [row["label"] for row in exported(project)] == [row["label"] for row in rows]
 
 
-@pytest.mark.one_machine
-def test_unfamiliar_text_is_named_and_sampled(make_project, owner, client):
-    make_project(topic_rows(400))
-    make_project([row["text"] for row in topic_rows(200, seed=1)])
-    project = make_project([f"Clause {n}: the tenant shall indemnify the landlord" for n in range(200)])
-    with inline():
-        keep_moving(project)
-    assert project.rounds.get().drifted_files == ["rows-3.jsonl"]
-    assert project.sentences.filter(held_out=True, text__startswith="Clause").count() == 60
-    client.force_login(owner)
-    assert "rows-3.jsonl differs" in client.get("/p/test/").text
-    assert Status(project).left
-    assert Status(make_project(["one more"])).left is None
-
-
 def test_gold_that_lacks_a_document_is_refused_before_any_answer(make_project, jsonl):
     project = make_project([*topic_rows(5), "not in the gold"], unlabeled=True)
     with pytest.raises(CommandError, match="no labels for document 6"):

@@ -1,0 +1,1 @@
+"""Each imported file as a batch: how accurate it came, what is new in it, and its release."""

@@ -1,0 +1,88 @@
+"""What becomes of a new topic: it is raised, and the owner makes it a label or dismisses it."""
+
+from django.db.models import QuerySet
+
+from corpus import state
+from corpus.labels import LONGEST_NAME, check_name
+from corpus.models import Label, Project
+from corpus.tasks import Scheme, fold, scheme_of
+from jobs.errors import Refusal
+from jobs.models import Lane
+from jobs.queue import enqueue
+from labeling import changes
+from labeling.batches.models import FileBatch, Topic
+from labeling.locking import locked
+from labeling.models import is_auditing
+
+# So many of a topic's documents teach the model its label. The usual rounds find the rest.
+EXAMPLES_ASKED = 6
+
+
+def search_soon(project: Project) -> None:
+    waiting = project.file_batches.filter(is_searched=False)
+    # The first has nothing before it to differ from, and needs no job to say so.
+    waiting.filter(pk__in=project.files.order_by("pk").values("pk")[:1]).update(is_searched=True)
+    if waiting.exists():
+        enqueue(
+            "find_topics",
+            {"project_id": project.pk},
+            title="Looking for new topics",
+            lane=Lane.MODELS,
+            subject=project.subject,
+            key=f"topics:{project.pk}",
+        )
+
+
+def raise_topic(batch: FileBatch, name: str, documents: list[int]) -> Topic:
+    """The only place where a new topic is raised, and once for each. The project is locked."""
+    return batch.topics.create(name=name[:LONGEST_NAME], documents=documents)
+
+
+def topics_of(project: Project) -> QuerySet[Topic]:
+    return Topic.objects.filter(batch__project=project).order_by("pk")
+
+
+def takes_topics(scheme: Scheme) -> bool:
+    """Whether a label can be about a whole document."""
+    return scheme.has_label_list and not scheme.marks_words
+
+
+def suggested_name(topic: Topic) -> str:
+    return topic.name.partition(", ")[0]
+
+
+def typical(topic: Topic, count: int) -> list[int]:
+    """Documents from all over its more typical half, because the very middle is all alike."""
+    half = topic.documents[: max(len(topic.documents) // 2, count)]
+    return list(half[:: len(half) // count or 1][:count])
+
+
+def make_label(project: Project, topic: Topic, name: str) -> Label:
+    """Nothing is labelled by being in the topic: people are asked for some of it, and the model learns.
+
+    The name may be that of a label which the project has, and which the topic is a new kind of.
+    """
+    if not takes_topics(scheme_of(project)):
+        raise Refusal("This project has no labels for whole documents, so a topic cannot become one.")
+    name = check_name(name)
+    with locked(project):
+        topic.refresh_from_db(fields=["label"])
+        if topic.label and not topic.label.is_removed:
+            if fold(topic.label.name) != fold(name):
+                raise Refusal(f"This topic is already the label {topic.label}.")
+            return topic.label
+        if fold(name) not in scheme_of(project).by_name:
+            changes.add_labels(project, [name], ask_again=True, absent=True)
+        topic.label = label = scheme_of(project).find(name)
+        topic.save(update_fields=["label"])
+        # A running audit checks the topic as it does everything else, and nobody may see its labels.
+        if not is_auditing(project):
+            _ask_for_examples(project, topic)
+    return label
+
+
+def _ask_for_examples(project: Project, topic: Topic) -> None:
+    sentences = project.sentences.filter(document__in=typical(topic, EXAMPLES_ASKED), size__gt=0)
+    state.ask_people(project, sentences)
+    changes.forget_outdated_gold(project)
+    project.revise()

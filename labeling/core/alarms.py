@@ -1,0 +1,36 @@
+"""When a batch is surely less accurate than the text before it, and when that is worth more checks."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from inference.calibration.outcomes import estimate
+from labeling.core.sampled_share import Outcome, Sample
+
+FIRST_CHECK = 30
+# What looks worse than its floor is checked further, up to this many, until it is cleared or alarms.
+MOST_CHECKED = 150
+# Of each batch, so that a year of weekly ones raises a false alarm with a chance of about 5% at most.
+FALSE_ALARM = 0.001
+BATCHES_COMPARED, FEWEST_COMPARED = 8, 20
+
+
+def floor_of(earlier: Sequence[tuple[int, int]]) -> float | None:
+    """The low end of an interval for the earlier samples together. Each is (right, checked)."""
+    right, checked = (sum(one[part] for one in earlier) for part in (0, 1))
+    return estimate(np.arange(checked) < right)["low"] if checked >= FEWEST_COMPARED else None
+
+
+def is_alarming(sample: Sample, floor: float) -> bool:
+    return sample.rules_out_rate(floor, FALSE_ALARM)
+
+
+def checks_wanted(sample: Sample, floor: float, wanted: int) -> int:
+    """How many in all, for a sample that has not alarmed."""
+    run = sample.run
+    looks_worse = 0 < wanted <= len(run) and run.count(Outcome.WRONG) > (1 - floor) * len(run)
+    return (
+        max(wanted, min(len(run) + FIRST_CHECK, MOST_CHECKED, len(sample.outcomes)))
+        if looks_worse
+        else wanted
+    )

@@ -1,0 +1,97 @@
+"""Finding groups of a batch's texts that the earlier text has almost nothing like.
+
+If the batch is like the earlier text, each of a text's k nearest neighbours among both is from the batch with
+the batch's share of the chance. A neighbourhood with too many for that, after a union bound over every text
+and size, starts a group. It needs no labels and no answers, and each batch is tested once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+from scipy.special import bdtrc
+
+from inference.arrays import unit
+
+FALSE_ALARM = 0.05
+SIZES = np.array([8, 12, 18, 27, 40, 60, 90, 135])
+FEWEST = 8
+# A known topic that has grown is no news: a group must be this many times as common as it was.
+GROWTH, GROWTH_AT_EDGE = 20, 5
+# Balls whose directions have this cosine are parts of one topic.
+ONE_TOPIC = 0.4
+# A ball ends at this share of its best cosine, or two new topics in an empty region would become one.
+REACH = 0.45
+MOST_STARTS, MOVES = 24, 4
+ROUNDING = 1e-5
+ROWS_AT_ONCE = 500
+
+
+class Group(NamedTuple):
+    """One or more balls. Each holds the texts whose cosine with its direction is at least its `least`."""
+
+    centre: np.ndarray
+    directions: np.ndarray
+    least: np.ndarray
+
+    def depth(self, vectors: np.ndarray) -> np.ndarray:
+        """How far inside each text lies. It is negative outside."""
+        return (unit(vectors, self.centre) @ self.directions.T - self.least).max(axis=1)
+
+
+def new_groups(earlier: np.ndarray, batch: np.ndarray) -> list[Group]:
+    """The clearest first. Both are rows of vectors, without copies of one text."""
+    pooled = np.concatenate([batch, earlier])
+    centre = pooled.mean(axis=0, dtype=np.float32)
+    points, is_new = unit(pooled, centre), np.arange(len(pooled)) < len(batch)
+    neighbours = _nearest(points, len(batch))
+    sizes = SIZES[neighbours.shape[1] >= SIZES]
+    counts = is_new[neighbours].cumsum(axis=1)[:, sizes - 1]
+    chances = bdtrc(counts - 1, sizes, (len(batch) - 1) / (len(pooled) - 1))
+    least = chances.min(axis=1, initial=1)
+    starts = [one for one in np.argsort(least, kind="stable") if least[one] * chances.size <= FALSE_ALARM]
+    directions, edges, is_free = [], [], np.ones(len(pooled), dtype=bool)
+    for _ in range(MOST_STARTS):
+        if not starts:
+            break
+        near = np.r_[starts[0], neighbours[starts[0], :FEWEST]]
+        direction, members = _settle(points, is_new, is_free, near)
+        new, old = is_new[members].sum(), (~is_new[members]).sum()
+        if new >= FEWEST and new / len(batch) >= GROWTH * old / len(earlier):
+            directions.append(direction)
+            edges.append(points[members[-1]] @ direction - ROUNDING)
+            is_free[members] = False
+        tried = {*near.tolist(), *members.tolist()}
+        starts = [one for one in starts if one not in tried]
+    if not directions:
+        return []
+    balls = np.array(directions)
+    count, group = connected_components(balls @ balls.T >= ONE_TOPIC)
+    return [Group(centre, balls[group == one], np.array(edges)[group == one]) for one in range(count)]
+
+
+def _nearest(points: np.ndarray, count: int) -> np.ndarray:
+    """For each of the first `count`, the others in order."""
+    width, found = min(SIZES[-1], len(points) - 1), []
+    for first in range(0, count, ROWS_AT_ONCE):
+        rows = np.arange(first, min(first + ROWS_AT_ONCE, count))
+        distances = -points[rows] @ points.T
+        distances[rows - first, rows] = np.inf
+        close = np.argpartition(distances, width - 1, axis=1)[:, :width]
+        found.append(np.take_along_axis(close, np.take_along_axis(distances, close, 1).argsort(axis=1), 1))
+    return np.concatenate(found)
+
+
+def _settle(
+    points: np.ndarray, is_new: np.ndarray, is_free: np.ndarray, members: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Move to the middle of the batch's members, and reach out for as long as the batch is thick there."""
+    free = np.flatnonzero(is_free)
+    worth = np.where(is_new, 1, -GROWTH_AT_EDGE * is_new.sum() / (~is_new).sum())
+    for _ in range(MOVES):
+        direction = unit(points[members[is_new[members]]].sum(axis=0, keepdims=True))[0]
+        likeness = points @ direction
+        close = free[likeness[free] >= REACH * likeness[free].max()]
+        order = close[np.argsort(-likeness[close], kind="stable")]
+        members = order[: worth[order].cumsum().argmax() + 1]
+    return direction, members
