@@ -127,9 +127,7 @@ def second_week(project: "Project", messages: Messages) -> list[object]:
 
 
 def week(folder: Path, seeds: range) -> None:
-    print_header(
-        ["Seed", "First week", "Second week", "Asked again", "Release right", "FileBatch", "New intent"]
-    )
+    print_header(["Seed", "First week", "Second week", "Asked again", "Release right", "Batch", "New intent"])
     for seed in seeds:
         messages = Messages(folder, seed)
         print_row([seed, *second_week(first_week(messages, seed), messages)])

@@ -179,7 +179,7 @@ def _repeats_the_latest(new: Release) -> bool:
 
 
 def _take_place(new: Release) -> list[Release]:
-    """An audit's first release is kept, and so is a file's. A renewal gives way, unless someone fetches it."""
+    """The first of an audit or of a file is kept. A renewal gives way to the next, unless it is fetched."""
     project = new.project
     unfetched = list(project.releases.filter(number=None).defer("body"))
     was_asked_for = Promise.objects.filter(project=project, is_wanted=True).update(is_wanted=False)

@@ -13,6 +13,6 @@ def closeness(vectors: np.ndarray, examples: np.ndarray) -> np.ndarray:
 
 
 def next_to_ask(is_hit: np.ndarray, is_answered: np.ndarray) -> np.ndarray:
-    """Positions in a list with the likeliest first. A wave grows with the hits, and none follows the misses."""
+    """Positions in a list that has the likeliest first. The waves grow with the hits."""
     head = (~is_hit).cumsum() <= PATIENCE + is_hit.sum() // 2
     return np.flatnonzero(head & ~is_answered)

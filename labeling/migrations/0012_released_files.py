@@ -1,9 +1,11 @@
+from typing import Any
+
 from django.db import migrations
 from django.db.models import F, OuterRef, Subquery
 from django.db.models.functions import Coalesce
 
 
-def note_files(apps, schema_editor):
+def note_files(apps: Any, schema_editor: Any) -> None:
     """A release of today's export holds every file. Which files an older one holds was not recorded."""
     files = apps.get_model("corpus", "SourceFile").objects.filter(project=OuterRef("project"), stored__gt=0)
     current = apps.get_model("labeling", "Release").objects.filter(revision=F("project__revision"))

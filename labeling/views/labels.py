@@ -107,7 +107,8 @@ def _add(project: Project, scheme: Scheme, given: QueryDict) -> str:
     ask_again, absent = "ask_again" in given or earlier == "likely", earlier in ("likely", "absent")
     names, relations = label_names(given.get("names", "")), given.get("of") == "relations"
     if queued := changes.add_labels(project, names, ask_again, absent, relations, parent):
-        return f"Added. {queued:,} labelled {project.unit}{pluralize(queued, ' is,s are')} queued for another look."
+        are = pluralize(queued, " is,s are")
+        return f"Added. {queued:,} labelled {project.unit}{are} queued for another look."
     is_looking = project.labels.filter(number__gte=len(scheme.by_number)).exclude(ask_again=[]).exists()
     return "Added." + " Earlier work that is likely to change will come back in the queue." * is_looking
 
