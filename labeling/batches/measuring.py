@@ -20,7 +20,7 @@ from labeling.core import alarms
 from labeling.core.sampled_share import Outcome, Sample
 from labeling.locking import locked
 from labeling.models import Answer, Purpose, Skip, last_answer_id
-from labeling.queue.checks import ask_blind
+from labeling.queue.checks import ask_blind, batch_checks_waiting
 
 DELTA = 0.05
 
@@ -33,16 +33,19 @@ def measure(project: Project) -> None:
         return
     scheme, now, answered = scheme_of(project), timezone.now(), last_answer_id(project)
     answers = project.answers.values("sentence__document__file")
+    asked = batch_checks_waiting(project).values("sentence__document__file")
     is_due = (
         Q(last_answer_id=None)
         | ~Q(labels_version=scheme.version)
-        | Q(checked__lt=F("wanted"))
+        | Q(checked__lt=F("wanted")) & ~Q(file__in=asked)  # no answer marks a skip
         | Q(file__in=answers.filter(pk__gt=seen["answer"]))
         | Q(file__in=answers.filter(withdrawn_at__gte=seen["at"]))
     )
     if due := list(batches.filter(is_due).order_by("pk").values_list("pk", flat=True)):
         reliability = Reliability(project, scheme)
-        for pk in due:
+        # These may now have something to be compared with.
+        later = batches.filter(pk__gt=due[0], floor=None, checked__gt=0).exclude(subject=Subject.MODEL)
+        for pk in sorted({*due, *later.values_list("pk", flat=True)}):
             with locked(project):
                 if batch := project.file_batches.filter(pk=pk).first():
                     _Measurement(batch, reliability).take(answered)

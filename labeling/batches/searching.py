@@ -41,12 +41,12 @@ def find_topics(project_id: int, progress: Progress) -> None:
 class _Search:
     def __init__(self, batch: FileBatch, progress: Progress) -> None:
         self.batch, self.project, self.progress = batch, batch.project, progress
-        self.sentences = self.project.sentences.filter(size__gt=0)
+        self.sentences = self.project.sentences.filter(size__gt=0).order_by("lot")
 
     def topics(self) -> list[tuple[str, list[int]]]:
-        own = _in_random_order(self.sentences.filter(document__file=self.batch.pk))
-        before = self.sentences.filter(document__file__lt=self.batch.pk).order_by("lot")
-        earlier = _in_random_order(before[: SENTENCES_READ * MOST_EARLIER])[:MOST_EARLIER]
+        own = _documents_of(self.sentences.filter(document__file=self.batch.pk))
+        before = self.sentences.filter(document__file__lt=self.batch.pk)
+        earlier = _documents_of(before[: SENTENCES_READ * MOST_EARLIER])[:MOST_EARLIER]
         if len(own) < FEWEST or len(earlier) < FEWEST_EARLIER or not has_text(self.project):
             return []
         tested, known = self._vectors(own[:MOST_TESTED]), self._vectors(earlier)
@@ -63,7 +63,7 @@ class _Search:
         members = [np.array(own)[order[home[order] == one]].tolist() for one in range(len(groups))]
         members = sorted((one for one in members if len(one) >= FEWEST), key=len, reverse=True)
         phrases = key_phrases([self._texts(one) for one in members], self._texts(earlier))
-        names = [", ".join(own) or f"topic {number}" for number, own in enumerate(phrases, 1)]
+        names = [", ".join(best) or f"topic {number}" for number, best in enumerate(phrases, 1)]
         return list(zip(names, members, strict=True))
 
     def _texts(self, documents: Sequence[int]) -> list[str]:
@@ -92,7 +92,5 @@ class _Search:
         return np.concatenate(parts)
 
 
-def _in_random_order(sentences: QuerySet[Sentence]) -> list[int]:
-    """Their documents."""
-    rows = sentences.values_list("document", "lot").iterator(20_000)
-    return list(dict.fromkeys(document for document, _ in sorted(rows, key=lambda row: row[1])))
+def _documents_of(sentences: QuerySet[Sentence]) -> list[int]:
+    return list(dict.fromkeys(sentences.values_list("document", flat=True).iterator(20_000)))

@@ -17,7 +17,7 @@ FALSE_ALARM = 0.05
 SIZES = np.array([8, 12, 18, 27, 40, 60, 90, 135])
 FEWEST = 8
 # A known topic that has grown is no news: a group must be this many times as common as it was.
-GROWTH, GROWTH_AT_EDGE = 20, 5
+GROWTH, GROWTH_AT_EDGE = 16, 5
 # Balls whose directions have this cosine are parts of one topic.
 ONE_TOPIC = 0.4
 # A ball ends at this share of its best cosine, or two new topics in an empty region would become one.
@@ -55,11 +55,11 @@ def new_groups(earlier: np.ndarray, batch: np.ndarray) -> list[Group]:
         if not starts:
             break
         near = np.r_[starts[0], neighbours[starts[0], :FEWEST]]
-        direction, members = _settle(points, is_new, is_free, near)
+        direction, members, edge = _settle(points, is_new, is_free, near)
         new, old = is_new[members].sum(), (~is_new[members]).sum()
         if new >= FEWEST and new / len(batch) >= GROWTH * old / len(earlier):
             directions.append(direction)
-            edges.append(points[members[-1]] @ direction - ROUNDING)
+            edges.append(edge - ROUNDING)
             is_free[members] = False
         tried = {*near.tolist(), *members.tolist()}
         starts = [one for one in starts if one not in tried]
@@ -84,14 +84,19 @@ def _nearest(points: np.ndarray, count: int) -> np.ndarray:
 
 def _settle(
     points: np.ndarray, is_new: np.ndarray, is_free: np.ndarray, members: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+) -> tuple[np.ndarray, np.ndarray, float]:
     """Move to the middle of the batch's members, and reach out for as long as the batch is thick there."""
     free = np.flatnonzero(is_free)
     worth = np.where(is_new, 1, -GROWTH_AT_EDGE * is_new.sum() / (~is_new).sum())
     for _ in range(MOVES):
-        direction = unit(points[members[is_new[members]]].sum(axis=0, keepdims=True))[0]
-        likeness = points @ direction
-        close = free[likeness[free] >= REACH * likeness[free].max()]
+        own = members[is_new[members]]
+        total = points[own].sum(axis=0, keepdims=True)
+        likeness = points @ (direction := unit(total)[0])
+        # Each would otherwise be close to a middle that it had helped to make, and earlier text never is.
+        likeness[own] = (points[own] * unit(total - points[own])).sum(axis=1)
+        close = free[likeness[free] >= min(REACH * (best := likeness[free].max()), best)]
         order = close[np.argsort(-likeness[close], kind="stable")]
         members = order[: worth[order].cumsum().argmax() + 1]
-    return direction, members
+        if is_new[members].sum() < 2:
+            break
+    return direction, members, likeness[members[-1]]

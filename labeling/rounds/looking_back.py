@@ -90,6 +90,7 @@ class _Look:
     def _examples(self) -> np.ndarray:
         """The vectors of the documents or words that have the label."""
         since = self.sentences.filter(self.is_since | ~self.is_before).exclude(origin=Origin.MODEL)
+        since = since.alias(is_answered=self.is_since).order_by("-is_answered", "lot")
         rows = dict(since.values_list("pk", "labels")[:MOST_RANKED])
         has = self._have(list(rows.values()), self.label.number)
         if not (ids := np.array(list(rows), dtype=np.int64)[has][:MOST_EXAMPLES].tolist()):
