@@ -1,6 +1,6 @@
 """Batches: finding a new topic, the cost of the week that brings it, and a year of weekly checks.
 
-python -m benchmarks.batches --data FOLDER topics week year years [--first-seed 1000]
+python -m benchmarks.batches --data FOLDER topics week year years [--first-seed 1000] [--runs N]
 
 Each seed picks twenty Banking77 intents, and leaves one out of the 1,500 earlier messages. People are
 simulated. `year` goes through the queue, and `years` repeats its mathematics on arrays.

@@ -21,7 +21,7 @@ from jobs.errors import Refusal
 from jobs.overview import noteworthy
 from labeling.batches import topics
 from labeling.batches.measuring import check_more
-from labeling.batches.models import Topic
+from labeling.batches.models import FileBatch, Topic
 from labeling.batches.report import Report, bring_up_to_date, files_of, releases_of
 
 BATCHES_A_PAGE, BATCHES_CHARTED = 25, 104
@@ -30,6 +30,10 @@ TOPICS_SHOWN, EXAMPLES, EXAMPLE_CHARACTERS = 10, 5, 240
 
 def find_report(project: Project, file_id: int) -> Report:
     return Report(get_object_or_404(files_of(project), pk=file_id), releases_of(project))
+
+
+def _find_batch(project: Project, file_id: int) -> FileBatch:
+    return get_object_or_404(project.file_batches, file=get_object_or_404(project.files, pk=file_id))
 
 
 def released_file(report: Report) -> StreamingHttpResponse:
@@ -94,7 +98,7 @@ def _chart(project: Project) -> dict[str, Any] | None:
 @project_view(Role.OWNER)
 def check(request: HttpRequest, member: Member, file_id: int) -> HttpResponse:
     """The form gives the total, so that a second tap asks for no more."""
-    batch, wanted = get_object_or_404(member.project.file_batches, pk=file_id), request.POST.get("checks", "")
+    batch, wanted = _find_batch(member.project, file_id), request.POST.get("checks", "")
     with refusal_as_message(request):
         if not (wanted.isascii() and wanted.isdigit() and len(wanted) < 10):
             raise Refusal("The number of checks must be a whole number.")
@@ -106,7 +110,8 @@ def check(request: HttpRequest, member: Member, file_id: int) -> HttpResponse:
 @require_POST
 @project_view(Role.OWNER)
 def dismiss_alarm(request: HttpRequest, member: Member, file_id: int) -> HttpResponse:
-    member.project.file_batches.filter(pk=file_id, alarmed_at__isnull=False).update(is_dismissed=True)
+    batch = _find_batch(member.project, file_id)
+    FileBatch.objects.filter(pk=batch.pk, alarmed_at__isnull=False).update(is_dismissed=True)
     return redirect("batches", member.project.name)
 
 

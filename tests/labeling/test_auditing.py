@@ -132,7 +132,7 @@ def test_people_alone_settle_a_disagreement(project, people, later, stands):
 @pytest.fixture(autouse=True)
 def every_disagreement_gets_a_second_answer(request, monkeypatch):
     if "people" in request.fixturenames:
-        monkeypatch.setattr("labeling.audits.rolling.PAIRS_TO_TRUST", 1000)
+        monkeypatch.setattr("labeling.audits.reliability.PAIRS_TO_TRUST", 1000)
 
 
 def test_a_reviewer_who_sees_the_label_cannot_uphold_it(project, people, make_member):
@@ -301,12 +301,12 @@ def test_the_queue_goes_on_while_a_label_of_a_large_scheme_is_weak(make_project,
     assert sum(row["label"] == "c" for row in exported(project)) >= 30
 
 
-def test_answers_from_before_an_imported_label_are_asked_for_again(certified, make_project):
-    answered = certified.sentences.filter(origin="human").count()
+def test_answers_from_before_an_imported_label_are_no_checks_and_a_few_come_back(certified, make_project):
     project = make_project([{"text": "something new", "label": "c"}])
-    assert project.sentences.filter(needs_person=True, evidence=Evidence.NONE).count() == answered
+    assert not project.sentences.exclude(evidence=Evidence.NONE).exists()
     assert "model" not in {row["source"] for row in exported(project)}
     assert not settle_down(project).is_certified
+    assert project.sentences.filter(needs_person=True, origin="human").count() == 5
 
 
 def test_a_failed_job_is_no_longer_shown_once_a_later_one_has_passed(certified, owner, client):
