@@ -156,7 +156,7 @@ def year(folder: Path, seeds: range) -> None:
             np.random.default_rng(seed),
             Project(name=f"year {seed}", seed=seed, model_kind="imported"),
         )
-        person, truth, looks, covered, alarms = simulated_people(1)[0], {}, 0, 0, []
+        person, truth, looks, covered, alarms = simulated_people(1)[0], dict[str, str](), 0, 0, []
         for number in range(WEEKS):
             hits, said = weekly_hits(rng, 0.9 if number < WEEKS - 4 else 0.65), rng.integers(4, size=BATCH)
             rows = [
@@ -179,7 +179,8 @@ def year(folder: Path, seeds: range) -> None:
                 measure(project)
                 low, high = project.file_batches.values_list("low", "high").get(pk=file)
                 looks += 1
-                has_missed |= low is not None and not low - 1e-9 <= hits.mean() <= high + 1e-9
+                if low is not None and high is not None:
+                    has_missed |= not low - 1e-9 <= hits.mean() <= high + 1e-9
             covered += not has_missed
             alarms.append(project.file_batches.get(pk=file).alarmed_at is not None)
         falls = f"{sum(alarms[-4:])} of 4"

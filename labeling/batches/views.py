@@ -84,7 +84,7 @@ def _chart(project: Project) -> dict[str, Any] | None:
     points = [
         (number, min(max(right / checked, low), high), low, high)
         for number, (right, checked, low, high) in rows
-        if low is not None
+        if low is not None and high is not None
     ][-BATCHES_CHARTED:]
     if len(points) < 2:
         return None
