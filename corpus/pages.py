@@ -26,6 +26,7 @@ TABS = [
     ("Review", "disputes", Role.REVIEWER),
     ("Model", "model", Role.OWNER),
     ("Hunts", "hunts", Role.ANNOTATOR),
+    ("Batches", "batches", Role.OWNER),
     ("Export", "export", Role.OWNER),
     ("Settings", "labels", Role.OWNER),
 ]

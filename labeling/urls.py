@@ -67,6 +67,7 @@ urlpatterns = [
     path("api/projects", projects.projects, name="api-projects"),
     path("api/projects/<str:name>", projects.settings, name="api-project"),
     path("api/projects/<str:name>/", include(api)),
+    path("", include("labeling.batches.urls")),
     path("", include("labeling.browse.urls")),
     path("", include("labeling.guidance.urls")),
     path("", include("labeling.patterns.urls")),

@@ -71,6 +71,7 @@ CSRF_COOKIE_NAME = "leadline_csrf"
 INSTALLED_APPS = [
     "leadline",
     "labeling",
+    "labeling.batches",
     "labeling.browse",
     "labeling.guidance",
     "labeling.patterns",

@@ -40,6 +40,8 @@ ROUTES = {
         model finetune model-kind model-encoder download-model calibration cascade guard output-errors
         sources source api-sources api-source check-labels api-check-labels changes
         prompting stop-prompting resume-prompting prompt-report api-prompt-resume
+        batches check-batch dismiss-alarm download-batch topic
+        api-batches api-batch api-batch-export api-topic
         patterns remove-pattern api-patterns api-pattern-preview api-pattern
         api-model api-predict api-calibration api-cascade api-guard api-output-errors
         api-prompt api-prompt-try api-prompt-start api-prompt-stop api-prompt-report

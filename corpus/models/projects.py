@@ -135,6 +135,8 @@ class Label(models.Model):
     merged_into = models.PositiveIntegerField(null=True, blank=True)
     added_after = models.BigIntegerField(default=0, help_text="The last answer that could not choose it.")
     was_absent = models.BooleanField(default=False, help_text="No document labelled before it has it.")
+    ask_again = models.JSONField(default=list, blank=True, help_text="Origins of work that it may apply to.")
+    split_from = models.PositiveIntegerField(null=True, blank=True, help_text="Only that label's work, then.")
     is_relation = models.BooleanField(default=False, help_text="It joins two spans.")
     heads = models.JSONField(default=list, blank=True, help_text="Numbers of the labels that it runs from.")
     tails = models.JSONField(

@@ -124,6 +124,8 @@ class Situation:
             return True
         if not (self.ticket and self.holds_it) or self.ticket.is_disputed or self.saw_nothing is False:
             return False
+        if self.ticket.lacks_label:  # its person could not choose every label, so it is no check
+            return False
         return part.purpose in BLIND or not sees_guesses or not (self.ticket.is_led or self.sentence.labels)
 
     def _adjudicates(self, replace: bool) -> bool:

@@ -21,6 +21,7 @@ AT_ONCE = 500
 COLUMNS = ("id", "text", "before", "after", "source", "why")
 WHY_ASKED = {
     Purpose.CALIBRATION.value: "It was in the random sample.",
+    Purpose.BATCH.value: "It was in its batch's random sample.",
     Purpose.SUPPORT.value: "Leadline doubted it.",
     Purpose.REVIEW.value: "Leadline doubted it.",
     Purpose.AUDIT.value: "The audit drew it.",

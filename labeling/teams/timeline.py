@@ -16,6 +16,7 @@ DEEDS = {
     Purpose.CALIBRATION: "labelled it blind",
     Purpose.REPEAT: "labelled it again, as a check",
     Purpose.AUDIT: "labelled it blind, for the audit",
+    Purpose.BATCH: "labelled it blind, to measure its batch",
     Purpose.SECOND: "gave a second opinion, blind",
     Purpose.BULK: "labelled it from a search or a term list",
     Purpose.GOLD: "answered it as a gold check",

@@ -40,7 +40,7 @@ PAGES = {
     "compared": "calibration cascade guard",
     "prompted": "prompting",
     "asked_for_spans": "prompting patterns endpoints endpoint",
-    "certified": "home annotate export certificate release",
+    "certified": "home annotate export certificate release batches",
     "auditing": "home annotate export promise",
     "several": "annotate browse model",
     "outputs": "annotate browse prompting model output-errors",
@@ -50,6 +50,7 @@ PAGES = {
 # These only take a form and lead to a page, or give a file or a figure. So does the API.
 NOT_PAGES = """logout health metrics job delete-project simulate-sample settle bulk-undo save-guidelines
     save-example answer-flag source check-labels visit-action
+    check-batch dismiss-alarm download-batch topic
     download download-release payout finetune model-kind model-encoder download-model stop-prompting
     resume-prompting remove-pattern prompt-report new-hunt hunt-end hunt-decide hunt-download hunt-scores"""
 DRAWN_BY_SCRIPT = {
