@@ -45,6 +45,8 @@ ROUTES = {
         prompting stop-prompting resume-prompting prompt-report api-prompt-resume
         discover api-groups api-group api-split-group api-merge-groups api-accept-groups
         label-proposals decide-label-proposal api-label-proposal
+        batches check-batch dismiss-alarm download-batch topic
+        api-batches api-batch api-batch-export api-topic
         patterns remove-pattern api-patterns api-pattern-preview api-pattern
         api-model api-predict api-calibration api-cascade api-guard api-output-errors
         api-prompt api-prompt-try api-prompt-start api-prompt-stop api-prompt-report

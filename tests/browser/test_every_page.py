@@ -41,7 +41,7 @@ PAGES = {
     "compared": "calibration cascade guard",
     "prompted": "prompting",
     "asked_for_spans": "prompting patterns endpoints endpoint",
-    "certified": "home annotate export certificate release",
+    "certified": "home annotate export certificate release batches",
     "auditing": "home annotate export promise",
     "several": "annotate browse model onnx",
     "outputs": "annotate browse prompting model output-errors",
@@ -53,6 +53,7 @@ PAGES = {
 NOT_PAGES = """logout health metrics job delete-project simulate-sample settle bulk-undo save-guidelines
     save-example answer-flag decide-label-proposal source check-labels visit-action
     download-onnx sign-on sign-on-return sign-on-link
+    check-batch dismiss-alarm download-batch topic
     download download-release payout finetune model-kind model-encoder download-model stop-prompting
     resume-prompting remove-pattern prompt-report new-hunt hunt-end hunt-decide hunt-download hunt-scores
     hunt-suite hunt-to-labelling"""
