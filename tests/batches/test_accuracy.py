@@ -6,7 +6,6 @@ from corpus.models import Evidence
 from labeling import changes
 from labeling.answers.saving import skip, submit
 from labeling.answers.withdrawing import withdraw_answers
-from labeling.batches import measuring
 from labeling.models import Purpose
 from labeling.queue.items import Items
 from labeling.queue.leasing import lease
@@ -24,9 +23,8 @@ def project(make_project, client, owner):
     return add_week(make_project, 1)
 
 
-def test_a_fall_in_accuracy_is_measured_blind_and_raised_once(project, owner, client, monkeypatch):
-    raised, raise_alarm = [], measuring.raise_alarm
-    monkeypatch.setattr(measuring, "raise_alarm", lambda batch: raised.append(batch.pk) or raise_alarm(batch))
+def test_a_fall_in_accuracy_is_measured_blind_and_raised_once(project, owner, client):
+    webhook = project.webhooks.create(url="https://hooks.example.org", events=["accuracy.alarm"])
     assert [(line["accuracy"], line["waiting"]) for line in batches()] == [(None, 30), (None, 30)]
     (item,) = Items(project).queued(lease(project, owner))
     assert (item["blind"], item["hints"], item["purpose"]) == (True, None, "check")
@@ -34,7 +32,9 @@ def test_a_fall_in_accuracy_is_measured_blind_and_raised_once(project, owner, cl
     first, second = batches()
     assert 0.75 < first["accuracy"][0] < first["accuracy"][1] == 1 and not first["alarm"]
     assert 0.2 < second["accuracy"][0] <= 0.5 <= second["accuracy"][1] < 0.8 and second["alarm"]
-    assert (second["accuracy_of"], raised) == ("predictions", [second["id"]])
+    told = json.loads(webhook.deliveries.get().body)["data"]
+    assert (second["accuracy_of"], told["file"]) == ("predictions", second["id"])
+    assert told["low"] < told["expected"]
     assert client.get(API).json()["results"] == [first, second]
     assert "Accuracy has fallen in <bdi>rows-2.jsonl" in client.get("/p/test/").text
     assert "Accuracy over time" in client.get("/p/test/batches/").text
@@ -42,7 +42,7 @@ def test_a_fall_in_accuracy_is_measured_blind_and_raised_once(project, owner, cl
     client.post(f"/p/test/batches/{second['id']}/dismiss/")
     changes.add_labels(project, ["c"], ask_again=False)  # which unsettles every check
     assert [line["accuracy"] for line in batches()] == [first["accuracy"], second["accuracy"]]
-    assert "Accuracy has fallen" not in client.get("/p/test/").text and len(raised) == 1
+    assert "Accuracy has fallen" not in client.get("/p/test/").text and webhook.deliveries.count() == 1
 
 
 @pytest.mark.one_machine

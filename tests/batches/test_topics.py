@@ -33,11 +33,12 @@ def test_a_new_topic_is_raised_once_with_no_answers_and_becomes_a_label(make_pro
     make_project(bare(topic_rows(150)), ["food", "sport"], task="documents")
     make_project([*bare(topic_rows(40, seed=1)), *["please unsubscribe me"] * 15])
     project = make_project([*bare(topic_rows(40, seed=2)), *about_rent(20)])
+    webhook = project.webhooks.create(url="https://hooks.example.org", events=["topic.found"])
     first, ordinary, new = batches()
     assert first["new_topics"] == ordinary["new_topics"] == []
     (topic,) = new["new_topics"]
     assert "landlord" in topic["name"] and set(topic["documents"]) == {row["id"] for row in about_rent(20)}
-    assert batches()[2] == new
+    assert batches()[2] == new and topic["name"] in webhook.deliveries.get().body
     client.force_login(owner)
     assert "has a new topic" in client.get("/p/test/").text
     assert "landlord" in client.get("/p/test/batches/").text.partition("These are typical")[2]

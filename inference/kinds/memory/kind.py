@@ -31,7 +31,7 @@ from inference.kinds import MEMORY, CodesAndChances
 from inference.kinds.memory.layer import Layer, train_layer
 from inference.kinds.memory.predictor import Predictor, deciding_words, judge
 from inference.kinds.memory.recalibrated import Recalibrated, opinion_of, read_recalibration, with_calibrator
-from inference.kinds.memory.shifting import Follower, ShiftedFile, shifted_files
+from inference.kinds.memory.shifting import Follower, ShiftedFile, shifted_files, summary_of
 from inference.lines import Entry, Line, NearestExamples, guesses, prediction_lines, sentences_of
 from inference.models import Model, current_model
 from inference.scores import Scores, to_rescore
@@ -169,7 +169,6 @@ def _make(
     )
     shifted = shifted_files(project, predictor, examples.everything)
     predictor, confidence = recalibrate(project, predictor, examples, train, progress)
-    widened = [one.file for one in shifted if one.basis.caution > 1]
     model = Model(
         project=project,
         encoder=examples.encoder,
@@ -178,7 +177,7 @@ def _make(
         support=len(support.encoded.ids),
         calibration=len(examples.calibration.encoded.ids),
         pooled_codes=[examples.codes[index] for index in predictor.pooled_labels],
-        summary=judge(predictor) | confidence | {"widened_files": widened},
+        summary=judge(predictor) | confidence | summary_of(project, shifted),
     )
     is_alike = following and following.summary.get("method") == model.summary.get("method")
     scores = scores_after(

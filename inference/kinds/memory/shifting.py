@@ -1,11 +1,11 @@
 """Which text is tested against the calibration sample: a project's later files, and what `predict` reads."""
 
+import math
 from collections import Counter
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-from django.db.models import Count, Min
-from django.utils import timezone
+from django.db.models import Count, Max
 
 from corpus.models import Project
 from inference.arrays import Encoded
@@ -35,9 +35,9 @@ def shifted_files(project: Project, predictor: Predictor, everything: Encoded) -
     sizes = (
         project.sentences.values_list("document__file").annotate(size=Count("pk")).order_by("document__file")
     )
-    begun = project.models.aggregate(at=Min("created_at", default=timezone.now()))["at"]
-    added = set(project.files.filter(created_at__gt=begun).values_list("pk", flat=True))
-    late = [file for file, size in sizes if size >= FEWEST and (file in added or sampled[file] < rate * size)]
+    noted = project.models.filter(summary__has_key="last_file").order_by("pk")
+    begun = noted.values_list("summary__last_file", flat=True).first() or math.inf
+    late = [file for file, size in sizes if size >= FEWEST and (file > begun or sampled[file] < rate * size)]
     shifted = []
     for file in late[-LATEST_FILES:]:
         ids = np.fromiter(
@@ -46,6 +46,11 @@ def shifted_files(project: Project, predictor: Predictor, everything: Encoded) -
         if (basis := predictor.basis_for(everything.take(np.isin(everything.ids, ids)))) != Basis():
             shifted.append(ShiftedFile(file, ids, basis))
     return shifted
+
+
+def summary_of(project: Project, shifted: list[ShiftedFile]) -> dict[str, Any]:
+    widened = [one.file for one in shifted if one.basis.caution > 1]
+    return {"widened_files": widened, "last_file": project.files.aggregate(last=Max("pk"))["last"]}
 
 
 class Follower:
