@@ -17,13 +17,13 @@ from discovery.cases import case_of
 from discovery.core.features import table_vectors
 from discovery.core.mending import Effect, Lessons, Mender, Opinions, held_back_labels, helps
 from discovery.findings import findings_of
+from discovery.hunts import require_fixable
 from discovery.models import Fix, Hunt
 from discovery.rates.measuring import Record
 from discovery.rates.outcomes import Standing, answer_count, outcomes_of
 from discovery.scanning import embed, encoder_for, scan
 from inference.combining.stacking import NOTHING
 from inference.sources.base import Case, Verdict
-from jobs.errors import Conflict
 from jobs.progress import Progress
 
 FORMAT = 2
@@ -44,8 +44,7 @@ class Row(NamedTuple):
 
 
 def make_fix(hunt: Hunt, progress: Progress) -> Fix:
-    if hunt.state not in (Hunt.State.RUNNING, Hunt.State.FINISHED):
-        raise Conflict(f"Hunt {hunt.pk} has not started, so there is nothing to make a fix from.")
+    require_fixable(hunt)
     rng, answers = np.random.default_rng(hunt.seed), answer_count(hunt)
     rows = _rows(hunt, rng, progress)
     names = {fold(name): name for row in rows for name in (row.truth, row.verdict.label) if name}
@@ -98,12 +97,9 @@ def _rows(hunt: Hunt, rng: np.random.Generator, progress: Progress) -> list[Row]
             answered.append(Row(entry.case, verdict, truth, is_sampled=number in sample))
         elif np.isfinite(verdict.confidence):
             others.append(Row(entry.case, verdict))
-    said = {row.case.text: row.verdict.label for row in answered}
     for claim in (claim for claim in findings_of(hunt) if claim.is_written):
-        original = claim.original or claim.case
-        if label := hunt.critical or said.get(original.text, ""):
-            verdict = Verdict(label, claim.step.confidence or 1.0)
-            answered.append(Row(claim.case, verdict, claim.step.label, original))
+        verdict = Verdict(claim.hunt.critical, claim.step.confidence or 1.0)
+        answered.append(Row(claim.case, verdict, claim.step.label, claim.original or claim.case))
     return answered + [others[index] for index in np.sort(rng.permutation(len(others))[:MOST_OPINIONS])]
 
 
@@ -174,11 +170,16 @@ class Corrector:
         """What people have answered keeps their answer. `is_own` lets the cases' vectors be cached."""
         result, answers, labels = list(verdicts), self._answers(), self.layer["labels"]
         code, unknown = {fold(name): number for number, name in enumerate(labels)}, []
-        for index in (index for index, verdict in enumerate(verdicts) if self.hunt.is_sure(verdict)):
+        # Not every label: a hunt of all labels leaves unmarked words out.
+        aims = self.hunt.candidates.values_list("label", flat=True).distinct()
+        hunted = set(map(fold, [self.hunt.critical, *aims]))
+        for index, verdict in enumerate(verdicts):
+            if not (self.hunt.is_sure(verdict) and fold(verdict.label) in hunted):
+                continue
             answer = answers.get((cases[index].text, cases[index].span))
-            if answer and fold(answer) != fold(verdicts[index].label):
+            if answer and fold(answer) != fold(verdict.label):
                 result[index] = Verdict(answer, 1.0)
-            elif answer is None and fold(verdicts[index].label) in code:
+            elif answer is None and fold(verdict.label) in code:
                 unknown.append(index)
         for first in range(0, len(unknown) if self.mender else 0, CASES_AT_ONCE):
             assert self.mender

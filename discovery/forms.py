@@ -62,7 +62,7 @@ class TargetForm(forms.Form):
         choices = []
         if not checked and has_imported_predictions(project):
             choices.append((Target.IMPORTED.value, "The predictions that were imported"))
-        if current_model(project):
+        if (model := current_model(project)) and (not checked or KINDS[model.kind].labels_new_text):
             choices.append((Target.OWN.value, Target.OWN.label))
         return choices
 

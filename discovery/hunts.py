@@ -35,10 +35,12 @@ STUDY_TERMS = (
 
 
 def has_imported_predictions(project: Project) -> bool:
-    return not task_of(project).marks_words and with_predictions(project).exists()
+    return with_predictions(project).exists()
 
 
 def with_predictions(project: Project) -> QuerySet[Document]:
+    if task_of(project).marks_words:
+        return project.documents.filter(outside__has_key="predictions")
     scored = ~Q(prediction="") & Q(confidence__isnull=False)
     return project.documents.filter(
         scored if task_of(project).picks_one else scored | Q(outside__has_key="scores")
@@ -184,12 +186,20 @@ def find_hunt(project: Project, number: int | None) -> Hunt:
     raise Refusal(f"{project.name} has no hunt{'' if number is None else f' {number}'}.")
 
 
-def request_fix(hunt: Hunt, use_all: bool = False) -> None:
-    if hunt.all_labels and hunt.survey.get("is_yes_or_no"):
+def require_fixable(hunt: Hunt) -> None:
+    if hunt.state not in (Hunt.State.RUNNING, Hunt.State.FINISHED):
+        raise Conflict(f"Hunt {hunt.pk} has not started, so there is nothing to make a fix from.")
+    if not hunt.can_fix:
         raise Refusal(
             "A model that gives several labels is fixed one label at a time. Hunt that label alone."
         )
-    _enqueue(hunt, "fix_model", "Adding the findings", use_all=use_all)
+
+
+def request_fix(hunt: Hunt, use_all: bool = False) -> None:
+    require_fixable(hunt)
+    _enqueue(
+        hunt, "fix_model", "Adding the findings" if hunt.can_refit else "Making the fix", use_all=use_all
+    )
 
 
 def request_check(hunt: Hunt, target: str, target_name: str) -> None:

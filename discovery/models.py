@@ -120,6 +120,16 @@ class Hunt(models.Model):
         return self.model is not None and KINDS[self.model.kind].has_support
 
     @property
+    def can_fix(self) -> bool:
+        """A fix gives each text one answer, so it cannot say yes or no about several labels."""
+        return not (self.all_labels and self.survey.get("is_yes_or_no"))
+
+    @property
+    def last_fix(self) -> "Fix | None":
+        """Of the kind that its page makes: `correct_predictions` can also correct a model that refits."""
+        return self.fixes.filter(layer__isnull=self.can_refit).order_by("-pk").first()
+
+    @property
     def is_about_words(self) -> bool:
         return task_of(self.project).marks_words
 
@@ -178,7 +188,7 @@ class Candidate(models.Model):
 
 
 class Fix(models.Model):
-    """What happened when a hunt's findings were given to the model as support."""
+    """A refit on the findings, or a fix of an outside model. One that did not help is only a report."""
 
     hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="fixes")
     model = models.ForeignKey(Model, models.CASCADE, null=True, blank=True, related_name="+")

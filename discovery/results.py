@@ -49,7 +49,7 @@ def totals(hunt: Hunt) -> dict[str, Any]:
         return {"steps": 0, "in_pool": 0, "written": 0, "found": 0}
     costs = _costs(hunt)
     tried = np.array([row.candidate__confidence for row in rows if row.candidate__confidence is not None])
-    sources = {"Found in your text": _points(in_pool), "Written by people": _points(written)}
+    sources = {"Found in your text": _points(in_pool), "Written in the hunt": _points(written)}
     return {
         "steps": len(rows),
         "in_pool": int(in_pool[-1]),

@@ -28,7 +28,8 @@ from inference.encoding.reading import read_documents, unit_of
 from inference.examples import is_trusted
 from inference.kinds.own import OwnClassifier
 from inference.sources import source_named
-from inference.sources.base import Case, Source, Verdict, decoded
+from inference.sources.base import Case, Coded, Source, Verdict, about_project, decoded
+from inference.sources.imported import ImportedPredictions
 from inference.sources.language.models import last_asked
 from inference.sources.language.prompted import PromptedClassifier, answered
 from inference.store import scores_of
@@ -152,8 +153,8 @@ def _ask(hunt: Hunt, progress: Progress) -> list[Scanned]:
     places = [(one, word) for one in chosen for word in (range(one.size) if by_word else [None])]
     cases = [case_at(hunt, *place) for place in places]
     verdicts: Sequence[Verdict | None]
-    if hunt.model or hunt.run:
-        said = dict(_stored_verdicts(hunt, chosen, scheme) if hunt.model else _prompt_of(hunt).already_said())
+    if hunt.model or hunt.run or (by_word and hunt.target == Target.IMPORTED):
+        said = dict(_already_said(hunt, chosen, scheme, progress))
         verdicts = [said[one.pk][word or 0] if one.pk in said else None for one, word in places]
     else:
         asked = [replace(case, brought=row.document) for case, (row, _) in zip(cases, places, strict=True)]
@@ -197,14 +198,26 @@ def _within_limit(hunt: Hunt) -> Iterator[Sentence]:
         yield sentence
 
 
-def _stored_verdicts(
-    hunt: Hunt, sentences: list[Sentence], scheme: Scheme
-) -> Iterator[tuple[int, list[Verdict | None]]]:
-    scores = scores_of(hunt.model)
-    assert scores is not None
-    for sentence in sentences:
-        rows = list(scores.rows(sentence.pk) or ())
-        yield sentence.pk, decoded(scheme, scores.code[rows].tolist(), scores.probability[rows].tolist())
+def _already_said(
+    hunt: Hunt, sentences: list[Sentence], scheme: Scheme, progress: Progress
+) -> Iterator[tuple[int, Sequence[Verdict | None]]]:
+    if hunt.run:
+        yield from _prompt_of(hunt).already_said()
+    elif hunt.model:
+        scores = scores_of(hunt.model)
+        assert scores is not None
+        for sentence in sentences:
+            rows = list(scores.rows(sentence.pk) or ())
+            yield sentence.pk, decoded(scheme, scores.code[rows].tolist(), scores.probability[rows].tolist())
+    else:
+        tagged = about_project(ImportedPredictions(), scheme, progress)
+        yield from ((pk, tags_as_verdicts(hunt, scheme, said)) for pk, said in tagged if said)
+
+
+def tags_as_verdicts(hunt: Hunt, scheme: Scheme, said: Coded) -> list[Verdict]:
+    """Imported tags, without their B- and I-. One that came with no confidence counts as certain."""
+    confidences = np.nan_to_num(said.confidences, nan=1.0).tolist()
+    return [one for one in decoded(scheme, said.codes, confidences, hunt.label_numbers) if one]
 
 
 def _columns(hunt: Hunt, sentences: list[Sentence]) -> dict[str, list[str]]:

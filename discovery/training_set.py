@@ -36,16 +36,20 @@ def _around(hunt: Hunt, findings: list[ClaimedError]) -> list[tuple[str, Candida
 
 
 def entries(hunt: Hunt) -> Iterator[dict[str, Any]]:
-    """Each case once. The `label` is None until a person has given one."""
+    """Each case once, or once for each yes or no about it. The `label` is None until someone gives one."""
     findings, outcomes = findings_of(hunt), outcomes_of(hunt)
     rows: list[tuple[str, Any, str | None]] = [("finding", one.case, one.step.label) for one in findings]
     for role, candidate in _around(hunt, findings) if findings else ():
         standing, label = outcomes.get(candidate.number, Outcome())
         said = candidate.label or hunt.critical
         rows.append((role, case_of(hunt, candidate), said if standing == Standing.RIGHT else label))
-    different = {(case.text, case.span): place for place, (_, case, _) in reversed(list(enumerate(rows)))}
-    kept = (rows[place] for place in sorted(different.values()))
-    return (case.to_json() | {"label": label or None, "role": role} for role, case, label in kept)
+    seen, kept = dict[tuple[str, object], set[str | None]](), []
+    for role, case, label in rows:
+        labels = seen.setdefault((case.text, case.span), set())
+        if not labels or (label and label not in labels and hunt.survey.get("is_yes_or_no")):
+            labels.add(label)
+            kept.append(case.to_json() | {"label": label or None, "role": role})
+    return iter(kept)
 
 
 def send_to_labelling(hunt: Hunt, user: User) -> int:

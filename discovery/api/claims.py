@@ -98,7 +98,7 @@ def fix(request: Request, member: Member, hunt: Hunt) -> Response:
     if request.method == "POST":
         hunts.request_fix(hunt, **validated(FixSerializer, request))
         return Response({}, 202)
-    last = hunt.fixes.order_by("-pk").first()
+    last = hunt.last_fix
     return Response({"report": last and last.report})
 
 

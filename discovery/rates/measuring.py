@@ -87,6 +87,8 @@ class Record:
     @property
     def sample(self) -> list[int]:
         """A plain random sample of the candidates, each of which has been handed out."""
+        if not any(turn.is_drawn for turn in self.turns):  # then all are the strategy's choice
+            return []
         had_turn = {turn.number for turn in self.turns}
         return list(takewhile(had_turn.__contains__, map(int, drawing_order(self.hunt.seed, self.size))))
 
@@ -119,9 +121,13 @@ class Record:
         recent = [self.standing(turn.number) for turn in self.turns[-RECENT_STEPS:]]
         found, claimed = recent.count(Standing.WRONG), recent.count(Standing.CLAIMED)
         left = self.whole.left
-        if (left.high if left.estimate is None else left.estimate) < WORTH_GOING_ON and not claimed:
+        # A few lucky draws bring the estimate to nothing, so it cannot overrule steps that still find errors.
+        is_paying = found >= WORTH_GOING_ON
+        if (
+            left.high if left.estimate is None or is_paying else left.estimate
+        ) < WORTH_GOING_ON and not claimed:
             action = "few_left"
-        elif found >= WORTH_GOING_ON and self.whole.untried:
+        elif is_paying and self.whole.untried:
             action = "go_on"
         elif claimed:
             action = "review"

@@ -1,7 +1,7 @@
 """Fixing a hunt's themes, and what fresh draws have shown about each."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from django.db import transaction
@@ -33,8 +33,8 @@ def fix_themes(hunt: Hunt, seen: list[str] | None = None) -> None:
     slices = [members.tolist() for members in find_themes(pool.embedding, np.array(found, dtype=np.int64))]
     if not slices:
         raise Refusal(
-            f"No {FEWEST_FINDINGS} of the errors found in your text are alike enough to make a theme. "
-            "Try again when there are more."
+            f"A theme needs {FEWEST_FINDINGS} errors in your text that are alike enough, and the hunt has "
+            "not found so many."
         )
     ordinary = drawing_order(hunt.seed, len(pool))[:ORDINARY].tolist()
     groups = [list(_cases(hunt, members[:NAMED_FROM]).values()) for members in slices]
@@ -59,7 +59,8 @@ def _cases(hunt: Hunt, numbers: list[int]) -> dict[int, Case]:
 def _names(groups: list[list[Case]], ordinary: list[Case]) -> list[str]:
     if ordinary and ordinary[0].row is not None:
         return [_shared_cells(group, ordinary) or f"theme {n}" for n, group in enumerate(groups, 1)]
-    texts = [[case.word or case.text for case in group] for group in [*groups, ordinary]]
+    # A text that is a candidate for several labels counts once, or its own phrases would name the theme.
+    texts = [[case.word or case.text for case in dict.fromkeys(group)] for group in [*groups, ordinary]]
     named = key_phrases(texts[:-1], texts[-1])
     return [", ".join(f"“{one}”" for one in phrases) or f"theme {n}" for n, phrases in enumerate(named, 1)]
 
@@ -78,12 +79,18 @@ def names_by_number(hunt: Hunt) -> dict[int, str]:
     return {number: theme.name for theme in hunt.themes.all() for number in theme.members}
 
 
+class Example(NamedTuple):
+    case: Case
+    critical: str
+    label: str  # the true one, if a step has named it
+
+
 @dataclass(frozen=True)
 class MeasuredTheme:
     theme: Theme
     share: float  # of the pool
     found: int
-    examples: list[Case]
+    examples: list[Example]
     fresh: Measured  # its candidates that were untried when it was fixed
     usual: float | None  # the estimated error rate of all that were
 
@@ -101,18 +108,30 @@ class MeasuredTheme:
             "name": self.theme.name,
             "size": len(self.theme.members),
             "found": self.found,
-            "examples": [case.to_json() for case in self.examples],
+            "examples": [
+                case.to_json() | {"critical": said, "label": label or None}
+                for case, said, label in self.examples
+            ],
             "fresh": self.fresh.as_json(),
             "usual_rate": self.usual,
             "verdict": self.verdict,
         }
 
 
+def _examples(record: Record, numbers: list[int]) -> list[Example]:
+    hunt = record.hunt
+    chosen = hunt.candidates.filter(number__in=numbers).select_related("sentence__document")
+    return [
+        Example(case_of(hunt, one), one.label or hunt.critical, record.outcomes[one.number].label)
+        for one in chosen.order_by("number")
+    ]
+
+
 def measured_themes(record: Record) -> list[MeasuredTheme]:
     measured = []
     for theme in record.hunt.themes.order_by("pk"):
         found = [number for number in theme.members if record.standing(number) == Standing.WRONG]
-        cases, (fresh, everything) = _cases(record.hunt, found[:EXAMPLES]), record.since(theme)
-        share, examples = len(theme.members) / record.size, list(cases.values())
+        examples, (fresh, everything) = _examples(record, found[:EXAMPLES]), record.since(theme)
+        share = len(theme.members) / record.size
         measured.append(MeasuredTheme(theme, share, len(found), examples, fresh, everything.rate.estimate))
     return measured

@@ -23,7 +23,10 @@ def themes(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
             fix_themes(hunt, seen=request.POST.getlist("seen"))
         return redirect(request.path)
     record = Record(hunt)
-    shown = [(theme, [markup.marked(case) for case in theme.examples]) for theme in measured_themes(record)]
+    shown = [
+        (theme, [(markup.marked(one.case), one) for one in theme.examples])
+        for theme in measured_themes(record)
+    ]
     return hunt_page(
         request, member, hunt, "themes.html", themes=shown, found=record.whole.found, draws=THEME_DRAWS
     )

@@ -139,7 +139,7 @@ def fix(request: HttpRequest, member: Member, hunt: Hunt) -> HttpResponse:
             else:
                 hunts.request_fix(hunt, use_all="all" in request.POST)
         return redirect(request.path)
-    found, last = findings_of(hunt), hunt.fixes.order_by("-pk").first()
+    found, last = findings_of(hunt), hunt.last_fix
     return hunt_page(
         request,
         member,

@@ -3,10 +3,11 @@
 import pytest
 from django.core.management.base import CommandError
 
-from discovery import claims, editing, hunters, hunts, known, steps, voting
+from discovery import claims, editing, hunters, hunts, known, steps, training_set, voting
 from discovery.cases import case_of
 from discovery.findings import suite_entries
 from discovery.models import Hunt
+from discovery.rates.theming import _names
 from inference.kinds import MULTILABEL
 from inference.prompting import drafting
 from inference.sources.base import Case
@@ -95,6 +96,8 @@ def test_each_of_several_imported_labels_is_a_yes_or_no(make_project, owner, mak
         voting.cast(vote, "not price")
     with pytest.raises(Refusal, match="one label at a time"):
         hunts.request_fix(hunt)
+    with pytest.raises(CommandError, match="one label at a time"):
+        run("correct_predictions", project.name, jsonl(rows))
     suite = jsonl(list(suite_entries(hunt)))
     mended = jsonl([{"text": text, "scores": scores | {"price": 0.1}}])
     (line,) = json_lines(run("check_findings", suite, "--predictions", mended))
@@ -105,6 +108,48 @@ def test_each_of_several_imported_labels_is_a_yes_or_no(make_project, owner, mak
         given = ["--gold", jsonl(rows), aim, "--confidence", 0.9, "--steps", 9]
         lines = json_lines(run("simulate_hunt", project.name, *given))
         assert sum(line["action"] == "identify" for line in lines) == errors
+
+
+@pytest.mark.one_machine
+def test_a_text_with_two_wrong_labels_keeps_both_and_cannot_name_a_theme(make_project, owner, client):
+    scores = {"food": 0.97, "price": 0.95}
+    project = make_project([{"text": row["text"], "scores": scores} for row in TOPICS[:2]], multilabel=True)
+    hunt = started(project, "imported", "--all-labels")
+    while step := steps.next_step(hunters.team_hunter(hunt, owner)):
+        steps.answer(step, "identify")
+        claims.decide(step, "confirmed")
+    assert sorted(row["label"] for row in training_set.entries(hunt)) == ["not food"] * 2 + ["not price"] * 2
+    client.force_login(owner)
+    assert "Make the fix" not in client.get(people.page(hunt, "hunt-fix")).text
+    group = [Case("a slow waiter"), Case("that rude waiter"), Case("grandma's purple teapot")]
+    ordinary = [Case(row["text"]) for row in TOPICS]
+    assert _names([group + group[-1:] * 3], ordinary) == _names([group], ordinary)
+
+
+@pytest.mark.one_machine
+def test_imported_tags_are_hunted_and_corrected_apart_from_unmarked_words(make_project, owner, jsonl):
+    def tagged(verb, place):
+        tags = ["B-PER", "O", "B-LOC", "O", "B-LOC"]
+        return {"words": ["Ada", verb, place, "on", "Monday"], "predictions": tags, "confidences": [0.95] * 5}
+
+    project = make_project(
+        [tagged(verb, place) for verb in ("saw", "left") for place in ("Paris", "Oslo", "Lima")]
+    )
+    hunt = started(project, "imported", "--all-labels")
+    assert hunt.candidates.count() == 18
+    hunter = hunters.team_hunter(hunt, owner)
+    while step := steps.next_step(hunter, 1):
+        if case_of(hunt, step.candidate).word == "Monday":
+            steps.answer(step, "identify", label="O")
+            claims.decide(step, "confirmed")
+        else:
+            steps.answer(step, "reject")
+    new = tagged("likes", "Rome")
+    missed = new | {"words": ["Ada", "likes", "Paris", "on", "Sunday"], "predictions": ["O"] * 5}
+    lines = json_lines(run("correct_predictions", project.name, jsonl([new, missed])))
+    assert [line["label"] for line in lines] == ["PER", "O", "LOC", "O", "O"] + ["O"] * 5
+    with pytest.raises(CommandError, match="needs predictions"):
+        run("correct_predictions", project.name, jsonl(["Ada saw Rome"]))
 
 
 @pytest.mark.one_machine

@@ -1,5 +1,7 @@
 """The rate, the themes, the fix of an outside model and the training set, through a real hunt."""
 
+from dataclasses import replace
+
 import pytest
 
 from corpus.models import Project
@@ -7,8 +9,9 @@ from discovery import claims, hunters, hunts, results, steps, undoing
 from discovery.cases import case_of
 from discovery.models import SOMETHING_ELSE
 from discovery.rates.drawing import drawing_order
-from discovery.rates.measuring import Record
+from discovery.rates.measuring import Figure, Record
 from discovery.rates.theming import fix_themes
+from inference.examples import is_trusted
 from inference.sources.base import Case
 from tests.discovery import spam
 from tests.discovery.people import arrive, page
@@ -40,6 +43,19 @@ def test_the_overview_and_the_api_narrow_to_the_true_rate(make_hunt, owner, clie
     assert results.answer(hunt)["rate"] == {"estimate": RATE, "low": RATE, "high": RATE}
     html = client.get(page(hunt, "hunt")).text
     assert "wrong 13.1% of the time" in html and "You can stop" in html and "Utility" not in html
+
+
+def test_lucky_draws_do_not_stop_a_hunt_that_still_finds_errors(make_hunt, owner, client):
+    hunt = make_hunt("imported", strategy="least-confident")
+    hunter = hunters.team_hunter(hunt, owner)
+    take(hunter, 12)
+    assert Record(hunt).sample == []
+    hunts.finish(hunt)
+    client.force_login(owner)
+    assert "the hunt finished with none" in client.get(page(hunt, "hunt")).text
+    record = Record(hunt)
+    record.whole = replace(record.whole, errors=Figure(12.0, 12, 40))
+    assert (record.whole.left.estimate, record.advice["action"]) == (0, "go_on")
 
 
 def test_a_simulation_draws_as_a_real_hunt_does_and_leaves_other_strategies_alone(
@@ -113,6 +129,7 @@ def test_a_theme_is_measured_only_on_draws_made_after_it_was_fixed(make_hunt, ow
     client.post(address)  # from a tab that has not seen the theme
     (after,) = client.get(page(hunt, "api-hunt-themes")).json()["themes"]
     assert (after["id"], after["verdict"], after["fresh"]["drawn_errors"]) == (theme["id"], "holds", 7)
+    assert {(one["critical"], one["label"]) for one in after["examples"]} == {("spam", "ham")}
     assert "wrong in 7 of 7 fresh draws" in client.get(address).text
     assert {line["theme"] for line in json_lines(run("export_findings", "test"))} == {theme["name"]}
 
@@ -149,7 +166,7 @@ def test_correcting_makes_a_fix_that_changes_labels_and_replaces_an_old_one(
     assert correct(texts[0]) == ["ham"] and len(list(hunt.folder.glob("fix-*"))) == 1
 
 
-def test_a_fix_that_does_not_help_corrects_only_the_findings(make_hunt, owner, correct):
+def test_a_fix_that_does_not_help_corrects_only_the_findings(make_hunt, owner, correct, make_project, jsonl):
     hunt = make_hunt("imported")
     hunter, claimed = hunters.team_hunter(hunt, owner), []
     for number in range(24):  # claims that follow nothing in the text
@@ -160,6 +177,9 @@ def test_a_fix_that_does_not_help_corrects_only_the_findings(make_hunt, owner, c
     texts = spam.SPAM + spam.BLIND_SPOT
     assert correct(*texts) == ["ham" if text in claimed else "spam" for text in texts]
     assert not hunt.fixes.get().report["applied"]
+    lines = json_lines(run("correct_predictions", "test", jsonl(spam.rows(predicted=True)[:5])))
+    imported = make_project(lines, name="again").sentences.all()
+    assert all(sentence.labels and not is_trusted(sentence) for sentence in imported)
 
 
 def test_the_training_set_is_downloaded_and_sent_to_labelling(make_hunt, owner, client):

@@ -93,10 +93,12 @@ def refit(
     progress: Progress = silent,
     train: bool | None = None,
     quick: bool = False,
+    vet: Callable[[Scores], None] | None = None,
 ) -> Model:
     """Bring the last model up to date. Unless told, it trains only when there is enough that is new.
 
-    In a large project, a `quick` one dwells on the new labels and scores only some sentences.
+    In a large project, a `quick` one dwells on the new labels and scores only some sentences. `vet` sees
+    the new scores before anything is published, and may raise to stop that.
     """
     last = current_model(project)
     before = _reusable_predictor(last, examples) if last else None
@@ -105,7 +107,7 @@ def refit(
         train = last is None or support >= GROWTH_WORTH_TRAINING * max(1, last.trained_on)
     is_large = len(examples.everything.vectors) >= QUICK_FROM_ROWS
     following = last if quick and before and is_large else None
-    return _make(project, examples, before, train or before is None, progress, following=following)
+    return _make(project, examples, before, train or before is None, progress, following=following, vet=vet)
 
 
 def complete_scores(model: Model, progress: Progress = silent) -> None:
@@ -153,6 +155,7 @@ def _make(
     progress: Progress,
     newly_tuned: bool = False,
     following: Model | None = None,
+    vet: Callable[[Scores], None] | None = None,
 ) -> Model:
     """`following` is the model whose work a quick refit may build on."""
     task, support, flagged = examples.task, examples.support, examples.flagged
@@ -191,6 +194,8 @@ def _make(
             score_by_file, Reader(project, model.encoder), predictor, shifted, model.codes, progress=progress
         ),
     )
+    if vet:
+        vet(scores)
     return publish(model, scores, predictor.save, None if newly_tuned else partial(_check_encoder, model))
 
 
