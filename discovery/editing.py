@@ -9,6 +9,7 @@ from discovery.core.items import is_numeric, number_of
 from discovery.core.rules import NO_RULE, Rule
 from discovery.hints.core.authorship import Author, author_of
 from discovery.models import Action, Hunt, Step, Target, Variant
+from inference.kinds import KINDS
 from inference.sources.base import Case, Verdict
 from inference.sources.endpoint import ask_at_once
 from jobs.asking import ask
@@ -26,7 +27,9 @@ PATIENCE_SECONDS = 60
 
 def is_free_to_ask(hunt: Hunt) -> bool:
     """Whether the model is quick and runs here. Any other may charge for each question."""
-    return hunt.target == Target.HUGGINGFACE or hunt.can_refit
+    if hunt.model:
+        return not KINDS[hunt.model.kind].source
+    return hunt.target == Target.HUGGINGFACE
 
 
 def pause_before_asking(hunt: Hunt) -> int:

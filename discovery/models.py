@@ -192,7 +192,7 @@ class Fix(models.Model):
 
     hunt = models.ForeignKey(Hunt, models.CASCADE, related_name="fixes")
     model = models.ForeignKey(Model, models.CASCADE, null=True, blank=True, related_name="+")
-    layer = models.JSONField(null=True, blank=True, help_text="The correction layer over an outside model.")
+    layer = models.JSONField(null=True, blank=True, help_text="An outside model's fix: its labels and file.")
     report = models.JSONField()
     created_at = models.DateTimeField(default=timezone.now)
 

@@ -37,7 +37,7 @@ def read_gold(project: Project, path: Path, options: ReadOptions | None = None) 
 def prepare_simulation(project: Project, gold: Gold, critical: str, threshold: float, seed: int) -> Hunt:
     """Call inside `jobs.queue.inline`. A refusal leaves nothing behind."""
     target = Target.IMPORTED if hunts.has_imported_predictions(project) else Target.OWN
-    aim = {"critical": critical.strip(), "all_labels": not critical, "threshold": threshold}
+    aim: dict[str, Any] = {"critical": critical.strip(), "all_labels": not critical, "threshold": threshold}
     hunt = hunts.create_hunt(project, target, **aim, seed=seed, is_simulated=True)
     if problem := _problem(hunt, gold):
         hunts.delete_hunt(hunt)

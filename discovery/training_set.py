@@ -40,9 +40,9 @@ def entries(hunt: Hunt) -> Iterator[dict[str, Any]]:
     findings, outcomes = findings_of(hunt), outcomes_of(hunt)
     rows: list[tuple[str, Any, str | None]] = [("finding", one.case, one.step.label) for one in findings]
     for role, candidate in _around(hunt, findings) if findings else ():
-        standing, label = outcomes.get(candidate.number, Outcome())
+        standing, named = outcomes.get(candidate.number, Outcome())
         said = candidate.label or hunt.critical
-        rows.append((role, case_of(hunt, candidate), said if standing == Standing.RIGHT else label))
+        rows.append((role, case_of(hunt, candidate), said if standing == Standing.RIGHT else named))
     seen, kept = dict[tuple[str, object], set[str | None]](), []
     for role, case, label in rows:
         labels = seen.setdefault((case.text, case.span), set())

@@ -11,6 +11,13 @@ class Migration(migrations.Migration):
     ]
 
     operations = [
+        migrations.AlterField(
+            model_name="fix",
+            name="layer",
+            field=models.JSONField(
+                blank=True, help_text="An outside model's fix: its labels and file.", null=True
+            ),
+        ),
         migrations.AddField(
             model_name="candidate",
             name="label",

@@ -12,7 +12,7 @@ from discovery import claims, editing, findings, hunters, pay, steps, undoing
 from discovery.hints import offering, terms
 from discovery.hints.models import Advice, Offer
 from discovery.hints.preparing import prepare_hints
-from discovery.models import Hunt, Step
+from discovery.models import Step
 from inference.sources.base import Case
 from jobs.errors import Refusal
 from jobs.models import Job, Lane, Pulse
@@ -152,7 +152,8 @@ def test_a_model_that_is_free_to_ask_has_the_next_step_prepared_ahead(make_hunt,
     hunt = make_hunt(steps_each=3)
     hunt.project.language = "de"  # so no template applies, and no second opinion is loaded
     hunt.project.save()
-    monkeypatch.setattr(Hunt, "can_refit", True)
+    for module in ("terms", "preparing"):
+        monkeypatch.setattr(f"discovery.hints.{module}.is_free_to_ask", lambda hunt: True)
     hunter = people.arrive(hunt)
     steps.answer(advised(hunter), "reject")
     following = steps.next_step(hunter)

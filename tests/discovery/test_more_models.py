@@ -6,6 +6,7 @@ from django.core.management.base import CommandError
 from discovery import claims, editing, hunters, hunts, known, steps, training_set, voting
 from discovery.cases import case_of
 from discovery.findings import suite_entries
+from discovery.hints.terms import gives_hints
 from discovery.models import Hunt
 from discovery.rates.theming import _names
 from inference.kinds import MULTILABEL
@@ -158,6 +159,7 @@ def test_a_model_of_several_labels_judges_an_edit_on_the_hunted_one(make_project
     MULTILABEL.fit(project, silent)
     hunt = started(project, "own", "--critical", "food", "--confidence", "0.5")
     step = steps.next_step(hunters.team_hunter(hunt, owner))
+    assert gives_hints(hunt)
     verdict = editing.verdict_on(step, case_of(hunt, step.candidate))
     assert verdict[:2] == ("food", pytest.approx(step.candidate.confidence, abs=0.05))
     assert editing.verdict_on(step, Case("The price and the staff at place 9")).label == "not food"
