@@ -17,7 +17,7 @@ COMMANDS = {
     "The site": "up web worker backup restore token migrate changepassword",
     "Datasets": "import export convert changes certificate check_certificate simulate_labeling",
     "Models": "fit predict export_model calibrate sources use_model patterns prompt cascade guard",
-    "Hunts": "export_findings check_findings correct_predictions simulate_hunt",
+    "Hunts": "start_hunt export_findings check_findings compare_models correct_predictions simulate_hunt",
 }
 
 

@@ -26,14 +26,19 @@ class ImportedPredictions(Source):
 
 
 class PredictionsFile(Source):
-    """Looks texts up in a file, whatever their spacing, which spreadsheets tend to change."""
+    """Looks texts up in a file, whatever their spacing, which spreadsheets tend to change.
+
+    A row with a `span` is about that word alone.
+    """
 
     def __init__(self, path: Path, name: str) -> None:
         super().__init__(name)
         said, scored = {}, {}
         for record in open_within_limit(path, name, ReadOptions()).records():
             if record.prediction and record.confidence is not None:
-                said[_key(record.text)] = Verdict(record.prediction, record.confidence)
+                said[_key(record.text, record.meta.get("span"))] = Verdict(
+                    record.prediction, record.confidence
+                )
             elif scores := (record.outside or {}).get("scores"):
                 scored[_key(record.text)] = Verdict.of_several(scores)
         # A model that picks one label has scores that add up to one.
@@ -49,7 +54,10 @@ class PredictionsFile(Source):
             return cls(path, name)
 
     def ask(self, cases: Sequence[Case], progress: Progress = silent) -> list[Verdict | None]:
-        return [self.by_text.get(_key(case.text)) for case in cases]
+        return [
+            self.by_text.get(_key(case.text, case.span)) or self.by_text.get(_key(case.text))
+            for case in cases
+        ]
 
 
 def has_predictions(project: Project) -> bool:
@@ -94,5 +102,5 @@ def _verdict(label: str, confidence: float | None, scores: dict[str, float] | No
     )
 
 
-def _key(text: str) -> str:
-    return " ".join(text.split())
+def _key(text: str, span: object = None) -> tuple[str, str]:
+    return " ".join(text.split()), str(list(span)) if isinstance(span, list | tuple) else ""
