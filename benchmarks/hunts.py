@@ -8,6 +8,7 @@ import sys
 import tempfile
 import time
 from collections import defaultdict
+from collections.abc import Collection
 from itertools import product
 from pathlib import Path
 from statistics import geometric_mean, mean
@@ -150,7 +151,7 @@ def main() -> None:
         print_row([*key, *(f"{value:,.0f}" for value in np.mean(rows, axis=0))])
     for measure in Result._fields:
         print_measure(results, measure)
-    groups = {"Blind spots": DATASETS, "GPT-4o": LABELLED, "All": NAMES}
+    groups: dict[str, Collection[str]] = {"Blind spots": DATASETS, "GPT-4o": LABELLED, "All": NAMES}
     chosen = {group: [name for name in given.datasets if name in names] for group, names in groups.items()}
     print_leads(results, sizes, {group: names for group, names in chosen.items() if names})
     print_rules(trees)

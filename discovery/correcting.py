@@ -11,7 +11,6 @@ import numpy as np
 from safetensors import SafetensorError
 
 from corpus import storage
-from corpus.languages import is_foreign
 from corpus.tasks import fold
 from discovery.cases import case_of
 from discovery.core.features import table_vectors
@@ -27,8 +26,6 @@ from inference.sources.base import Case, Verdict
 from jobs.progress import Progress
 
 FORMAT = 2
-# As small as the hunt's own encoder, which reads what a text is about and little of its tone.
-ENCODER = "intfloat/e5-small-v2"
 MOST_OPINIONS = 10_000
 TABLE_ROWS = 2000
 FEWEST_ERRORS = 2
@@ -59,7 +56,7 @@ def make_fix(hunt: Hunt, progress: Progress) -> Fix:
     layer: dict[str, Any] = {
         "format": FORMAT,
         "labels": list(names.values()),
-        "encoder": _encoder(hunt),
+        "encoder": encoder_for(hunt),
         "candidates": hunt.candidates.count(),
         "file": None,
     }
@@ -123,15 +120,6 @@ def _lessons(
     family = [families.setdefault(fold((row.original or row.case).text), len(families)) for row in rows]
     confidence = np.array([row.verdict.confidence for row in rows])
     return Lessons(vectors, said, confidence, truth, is_written, np.array(family))
-
-
-def _encoder(hunt: Hunt) -> str:
-    project = hunt.project
-    return (
-        encoder_for(hunt)
-        if project.encoder or is_foreign(project.language) or hunt.is_about_words
-        else ENCODER
-    )
 
 
 def _vectors(hunt: Hunt, encoder: str, cases: list[Case], progress: Progress, is_own: bool) -> np.ndarray:

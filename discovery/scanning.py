@@ -37,6 +37,8 @@ from jobs.errors import Refusal
 from jobs.files import replacing
 from jobs.progress import Progress
 
+# It reads a text's tone as well as its subject. The other small encoder finds fewer errors of sentiment.
+DOCUMENT_ENCODER = "intfloat/e5-small-v2"
 SUGGESTED_VALUES = 50
 # Workers see the suggestions, and a rarer value may be somebody's name.
 ROWS_TO_SUGGEST = 5
@@ -68,7 +70,8 @@ def judge(hunt_id: int, case: dict[str, Any], progress: Progress) -> list[Any]:
 def encoder_for(hunt: Hunt) -> str:
     """A small encoder is enough, unless the project chose its own."""
     project = hunt.project
-    return project.encoder or (SMALL_MULTILINGUAL_ENCODER if is_foreign(project.language) else SMALL_ENCODER)
+    english = SMALL_ENCODER if hunt.is_about_words else DOCUMENT_ENCODER
+    return project.encoder or (SMALL_MULTILINGUAL_ENCODER if is_foreign(project.language) else english)
 
 
 def embed(
