@@ -100,8 +100,8 @@ class Project:
         notes = answer["notes"]
         if is_new and task is None and self._has_words_and_no_labels():
             notes.append(
-                f"{self.name} was created to label words, because the rows have no labels. "
-                'For a label on each text, push to a new project with task="documents".'
+                f"{self.name} was created to label words, because the rows have no labels. For a label on "
+                'each text, discover labels on its home page, or push to a new one with task="documents".'
             )
         for note in notes:
             logger.warning(note)
@@ -132,6 +132,10 @@ class Project:
     def files(self) -> list[dict[str, Any]]:
         """Each push or imported file, with its `id`, `name` and the documents `stored`."""
         return list(self._connection.listed(f"{self._route}/files"))
+
+    def batches(self) -> list[dict[str, Any]]:
+        """Each one's `accuracy`, `new_topics` and `release`, oldest first. `wait` first, for the topics."""
+        return list(self._connection.listed(f"{self._route}/batches"))
 
     def exists(self) -> bool:
         try:

@@ -27,7 +27,9 @@ def test_the_examples_run(live_server, token, owner, worker, monkeypatch, tmp_pa
     with worker(*Lane.values, meanwhile=simulated_checks):
         for example in examples_in("client.md"):
             exec(example.replace("timeout=3600", "timeout=60"), names)
-    names["client"].close()
     assert list(names["frame"]["label"]) == ["delivery", "billing"]
+    batches = names["project"].batches()
+    names["client"].close()
+    assert [(one["file"], one["release"]) for one in batches[:2]] == [("week 1", 1), ("week 2", 1)]
     assert names["training"]["id"] == ["2", "3"]
     run("check_certificate", names["certificate"], names["export"])
