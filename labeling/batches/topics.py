@@ -1,10 +1,11 @@
 """What becomes of a new topic: it is raised, and the owner makes it a label or dismisses it."""
 
+import numpy as np
 from django.db.models import QuerySet
 
 from corpus import state
 from corpus.labels import LONGEST_NAME, check_name
-from corpus.models import Label, Project
+from corpus.models import Label, Origin, Project
 from corpus.tasks import Scheme, fold, scheme_of
 from corpus.webhooks.announcing import announce
 from corpus.webhooks.events import TopicFound
@@ -14,13 +15,16 @@ from jobs.queue import enqueue
 from labeling import changes
 from labeling.batches.models import FileBatch, Topic
 from labeling.locking import locked
-from labeling.models import is_auditing
+from labeling.models import Skip, is_auditing
 
 # So many of a topic's documents teach the model its label. The usual rounds find the rest.
 EXAMPLES_ASKED = 6
+MOST_READ = 5000
 
 
 def search_soon(project: Project) -> None:
+    if project.removed:
+        _forget_removed(project)
     waiting = project.file_batches.filter(is_searched=False)
     # The first has nothing before it to differ from, and needs no job to say so.
     waiting.filter(pk__in=project.files.order_by("pk").values("pk")[:1]).update(is_searched=True)
@@ -33,6 +37,16 @@ def search_soon(project: Project) -> None:
             subject=project.subject,
             key=f"topics:{project.pk}",
         )
+
+
+def _forget_removed(project: Project) -> None:
+    """A topic that is no label goes with its last document."""
+    for topic in topics_of(project).filter(label=None):
+        present = set(project.documents.filter(file=topic.batch_id).values_list("pk", flat=True))
+        if not (left := [pk for pk in topic.documents if pk in present]):
+            topic.delete()
+        elif len(left) < len(topic.documents):
+            Topic.objects.filter(pk=topic.pk).update(documents=left)
 
 
 def raise_topic(batch: FileBatch, name: str, documents: list[int]) -> Topic:
@@ -52,7 +66,25 @@ def takes_topics(scheme: Scheme) -> bool:
 
 
 def suggested_name(topic: Topic) -> str:
-    return topic.name.partition(", ")[0]
+    """One word says too little."""
+    phrases = topic.name.split(", ")
+    return phrases[0] if " " in phrases[0] else " / ".join(phrases[:2])[:LONGEST_NAME]
+
+
+def label_given(scheme: Scheme, topic: Topic) -> Label | None:
+    """One that was added while the batch was being answered, and that people have chosen for the topic."""
+    if not takes_topics(scheme):
+        return None
+    earlier = scheme.project.answers.filter(created_at__lt=topic.batch.created_at)
+    begun = earlier.order_by("-pk").values_list("pk", flat=True).first() or 1
+    counts = _times_given(scheme, topic, [one for one in scheme.labels if one.added_after >= begun])
+    return max((one for one in counts if counts[one]), key=counts.__getitem__, default=None)
+
+
+def _times_given(scheme: Scheme, topic: Topic, labels: list[Label]) -> dict[Label, int]:
+    answered = scheme.project.sentences.filter(document__in=topic.documents[:MOST_READ], origin=Origin.HUMAN)
+    codes = np.array([code for own in answered.values_list("labels", flat=True) for code in own], np.int64)
+    return {label: int(scheme.has_any(codes, [label.number]).sum()) for label in labels}
 
 
 def typical(topic: Topic, count: int) -> list[int]:
@@ -79,13 +111,16 @@ def make_label(project: Project, topic: Topic, name: str) -> Label:
             changes.add_labels(project, [name], ask_again=True, absent=True)
         topic.label = label = scheme_of(project).find(name)
         topic.save(update_fields=["label"])
+        is_taught = _times_given(scheme_of(project), topic, [label])[label] >= EXAMPLES_ASKED
         # A running audit checks the topic as it does everything else, and nobody may see its labels.
-        if not is_auditing(project):
+        if not (is_taught or is_auditing(project)):
             _ask_for_examples(project, topic)
     return label
 
 
 def _ask_for_examples(project: Project, topic: Topic) -> None:
+    # They will have been skipped because no label fitted.
+    Skip.objects.filter(sentence__document__in=topic.documents[:MOST_READ]).delete()
     sentences = project.sentences.filter(document__in=typical(topic, EXAMPLES_ASKED), size__gt=0)
     state.ask_people(project, sentences)
     changes.forget_outdated_gold(project)

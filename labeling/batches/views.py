@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST
 
 from corpus.access import project_view
 from corpus.charts import line_chart, share
-from corpus.models import Member, Project, Role
+from corpus.models import Label, Member, Project, Role
 from corpus.pages import project_page, refusal_as_message
 from corpus.tasks import scheme_of
 from jobs.errors import Refusal
@@ -67,12 +67,18 @@ def batches(request: HttpRequest, member: Member) -> HttpResponse:
     )
 
 
-def _with_examples(project: Project, shown: list[Topic]) -> list[tuple[Topic, str, list[str]]]:
+def _with_examples(project: Project, shown: list[Topic]) -> list[tuple[Topic, str, Label | None, list[str]]]:
     chosen = [topics.typical(topic, EXAMPLES) for topic in shown]
     sentences = project.sentences.filter(document__in=[pk for own in chosen for pk in own]).order_by("-pk")
     texts = dict(sentences.values_list("document", Left("text", EXAMPLE_CHARACTERS + 1)))
+    scheme = scheme_of(project)
     return [
-        (topic, topics.suggested_name(topic), [texts[pk] for pk in own if pk in texts])
+        (
+            topic,
+            topics.suggested_name(topic),
+            topics.label_given(scheme, topic),
+            [texts[pk] for pk in own if pk in texts],
+        )
         for topic, own in zip(shown, chosen, strict=True)
     ]
 
@@ -131,7 +137,5 @@ def topic(request: HttpRequest, member: Member, topic_id: int) -> HttpResponse:
             Topic.objects.filter(pk=found.pk).update(is_dismissed=True)
         else:
             label = topics.make_label(member.project, found, request.POST.get("name", ""))
-            messages.success(
-                request, f"The topic has the label {label}. Teach it to the model under Annotate."
-            )
+            messages.success(request, f"The topic has the label “{label}”. Any questions are under Annotate.")
     return redirect("batches", member.project.name)

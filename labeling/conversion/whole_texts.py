@@ -48,6 +48,7 @@ def convert(project: Project, progress: Progress) -> None:
         project.save(update_fields=["task", "spans", "model_kind"])
         share = task_of(project).sampled_share(project.sentences.count())
         project.sentences.update(offsets=[], size=1, origin="", held_out=Q(lot__lt=share))
+        project.file_batches.update(task=project.task)  # with no labels, none had anything to measure
         project.revise()
     for path in stale:
         storage.discard(path)

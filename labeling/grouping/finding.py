@@ -15,13 +15,15 @@ from inference.arrays import Encoded, Text
 from inference.encoding.reading import STAGE, Reader, read_documents
 from jobs.errors import Conflict, Refusal
 from jobs.progress import Progress
+from labeling.batches.topics import topics_of
 from labeling.grouping import naming
-from labeling.grouping.core.clustering import cluster
+from labeling.grouping.core.clustering import cluster, same_subjects
 from labeling.grouping.groups import ACCEPTED, CHANGED, OPEN, current, grouping_of, texts_of
 from labeling.grouping.models import Group, Grouping, pack
 from labeling.locking import locked
 
 LONGEST_READ = 20_000  # characters, which is more than an encoder takes
+MOST_COMPARED = 200  # documents of each group
 
 
 def find(project_id: int, count: int | None, namer: str | None, afresh: bool, progress: Progress) -> None:
@@ -37,6 +39,7 @@ def find(project_id: int, count: int | None, namer: str | None, afresh: bool, pr
     for position, group in enumerate(found, max((group.position + 1 for group in kept), default=0)):
         group.position = position
     naming.by_phrases(found, kept)
+    _name_after_labels(project, found, kept, documents, encoded)
     with locked(project):
         _replace(project, before, [group for group in before if group not in kept], found)
         noted = {"last_document": last, "removed": project.removed}
@@ -63,6 +66,27 @@ def split(project_id: int, group_id: int, progress: Progress) -> None:
     with locked(project):
         _replace(project, before, [whole], halves)
     naming.by_model(project, halves, grouping_of(project).namer, progress)
+
+
+def _name_after_labels(
+    project: Project, found: Sequence[Group], kept: Sequence[Group], documents: np.ndarray, encoded: Encoded
+) -> None:
+    """Later text is mostly about subjects that are labels already, and must not make each of them again."""
+    known = [(group.name, group.documents) for group in kept if group.state == ACCEPTED]
+    last = max((max(ids) for _, ids in known), default=np.inf)
+    if not (later := [group for group in found if np.median(group.documents) > last]):
+        return
+    topics = topics_of(project).filter(label__is_removed=False)
+    known += topics.values_list("label__name", "documents")
+
+    def vectors(ids: list[int]) -> np.ndarray:
+        return encoded.take(np.isin(documents, ids[:: len(ids) // MOST_COMPARED + 1])).vectors[:]
+
+    subjects = [(name, some) for name, ids in known if len(some := vectors(ids))]
+    matches = same_subjects([vectors(group.documents) for group in later], [some for _, some in subjects])
+    for group, match in zip(later, matches, strict=True):
+        if match is not None:
+            group.name = subjects[match][0]
 
 
 def _is_untouched(group: Group) -> bool:

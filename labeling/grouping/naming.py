@@ -6,7 +6,7 @@ from itertools import chain, count
 from corpus.labels import LONGEST_NAME
 from corpus.models import Project
 from corpus.phrases import CHARACTERS_READ, TEXTS_READ, key_phrases
-from corpus.tasks import fold
+from corpus.tasks import fold, scheme_of
 from inference.sources.language.endpoints import endpoint_named
 from inference.sources.language.questions import CUT, THOUGHTS, LanguageModel, Question
 from jobs.progress import Progress
@@ -24,12 +24,18 @@ FORM = "Reply with a category name of one to four words, in the messages' langua
 def rename_all(project_id: int, progress: Progress) -> None:
     project = Project.objects.get(pk=project_id)
     groups = current(project)
-    unnamed = [group for group in groups if group.state == OPEN and not group.is_named]
+    unnamed = _of_new_labels(project, [one for one in groups if one.state == OPEN and not one.is_named])
     if namer := grouping_of(project).namer:
         by_model(project, unnamed, namer, progress)
     else:
         by_phrases(unnamed, [group for group in groups if group not in unnamed])
         _save_names(project, unnamed)
+
+
+def _of_new_labels(project: Project, groups: Sequence[Group]) -> list[Group]:
+    """A group that has a label's name keeps it."""
+    known = scheme_of(project).by_name
+    return [group for group in groups if fold(group.name) not in known]
 
 
 def by_phrases(groups: Sequence[Group], others: Sequence[Group], against_others: bool = True) -> None:
@@ -57,7 +63,7 @@ def _first_free(names: Sequence[str], taken: set[str]) -> str:
 
 def by_model(project: Project, groups: Sequence[Group], namer: str, progress: Progress) -> None:
     """The groups are stored already, so if the model fails or rambles they keep the names that they have."""
-    if not (namer and groups):
+    if not (namer and (groups := _of_new_labels(project, groups))):
         return
     lines = (["- " + " ".join(text.split()) for text in some[:TEXTS_SENT]] for some in samples_of(groups))
     questions = [Question(INSTRUCTION, (), "\n".join(some), form=FORM, room=ROOM) for some in lines]

@@ -11,7 +11,7 @@ from django_htmx.http import HttpResponseClientRedirect
 from corpus.access import project_view
 from corpus.models import Member, Project, Role
 from corpus.pages import project_page
-from corpus.tasks import scheme_of
+from corpus.tasks import fold, scheme_of
 from jobs.errors import Refusal
 from jobs.overview import noteworthy
 from labeling.grouping import groups, naming
@@ -45,6 +45,7 @@ def discover(request: HttpRequest, member: Member) -> HttpResponse:
         {
             "group": group,
             "name": typed.get(group.pk, group.name),
+            "is_label": fold(group.name) in scheme.by_name,
             "is_ticked": str(group.pk) in ticked,
             "typical": samples[:TYPICAL],
             "others": samples[TYPICAL:],
@@ -72,6 +73,7 @@ def discover(request: HttpRequest, member: Member) -> HttpResponse:
         endpoints=[name for name in groups.namers() if name not in groups.WRITERS],
         writers=groups.WRITERS,
         sent={"texts": naming.TEXTS_SENT, "characters": groups.SAMPLE_CHARACTERS},
+        labels=[label.name for label in scheme.labels if not label.is_background],
         is_ready=scheme.is_ready,
     )
 

@@ -5,6 +5,7 @@ neighbour graph (Ng, Jordan and Weiss, 2002). See docs/methods.md.
 """
 
 import warnings
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -60,6 +61,20 @@ def cluster(
     order = leaves_list(linkage(centres, "average", optimal_ordering=True)) if len(centres) > 1 else [0]
     members = (by_fit[groups[by_fit] == group] for group in order)
     return [Cluster(rows, fits[rows]) for rows in members if len(rows)]
+
+
+def same_subjects(new: Sequence[np.ndarray], known: Sequence[np.ndarray]) -> list[int | None]:
+    """For each new group's vectors, the known group that they continue, if there is one.
+
+    It is the one whose centre is nearest to theirs, if that is as near as its own median member is.
+    """
+    origin = np.mean([unit(group).mean(axis=0) for group in (*known, *new)], axis=0)
+    placed = [unit(unit(group), origin) for group in (*known, *new)]
+    centres = unit(np.array([group.mean(axis=0) for group in placed]))
+    usual = [np.median(group @ centre) for group, centre in zip(placed[: len(known)], centres, strict=False)]
+    nearness = centres[len(known) :] @ centres[: len(known)].T
+    nearest = zip(nearness.argmax(axis=1).tolist(), nearness.max(axis=1), strict=True)
+    return [one if near >= usual[one] else None for one, near in nearest]
 
 
 def _partition(index: Index, count: int | None, seed: int) -> np.ndarray:
