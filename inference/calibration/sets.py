@@ -241,8 +241,7 @@ def _extras(covered: np.ndarray, support: np.ndarray, caution: float | np.ndarra
     The row itself is counted as a miss, with weight 1 / ψ. Where no number is enough, it is every label.
     """
     hits = covered[:, :-1]
-    with np.errstate(divide="ignore"):
-        misses = caution * (covered[:, -1:] - hits) + 1 / support[:, None]
+    misses = caution * (covered[:, -1:] - hits) + 1 / np.maximum(support[:, None], 1e-12)
     return (hits < (1 - ALPHA) * (hits + misses) - 1e-6).sum(axis=1)
 
 

@@ -83,8 +83,9 @@ class _Measurement:
     def take(self, answered: int) -> None:
         batch, sample = self.batch, Sample(list(self._outcomes()), self.batch.population)
         batch.checked, batch.right = len(sample.run), sample.run.count(Outcome.RIGHT)
+        batch.answered = batch.right + sample.run.count(Outcome.WRONG)
         batch.low = batch.high = None
-        if batch.right or Outcome.WRONG in sample.run:
+        if batch.answered:
             batch.low, batch.high = sample.at_least(DELTA / 2), sample.at_most(DELTA / 2)
         if batch.subject != Subject.MODEL and not batch.alarmed_at:
             batch.floor = self._floor()

@@ -29,6 +29,7 @@ class FileBatch(models.Model):
     labels_version = models.BigIntegerField(default=0)
     checked = models.PositiveIntegerField(default=0, help_text="Draws settled with no gap.")
     right = models.PositiveIntegerField(default=0)
+    answered = models.PositiveIntegerField(default=0, help_text="Those draws, less any that were skipped.")
     low = models.FloatField(null=True)
     high = models.FloatField(null=True)
     floor = models.FloatField(null=True, help_text="The least accuracy that earlier text is likely to have.")

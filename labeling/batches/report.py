@@ -64,7 +64,7 @@ class Report:
         batch = self.batch
         if batch is None or batch.low is None or batch.high is None:
             return None if batch and batch.subject else self._as_released()
-        share = min(max(batch.right / batch.checked, batch.low), batch.high)
+        share = min(max(batch.right / batch.answered, batch.low), batch.high)
         return {"of": batch.subject, "share": round(share, 4)} | _outwards(batch.low, batch.high)
 
     def _as_released(self) -> dict[str, Any] | None:
@@ -99,7 +99,7 @@ class Report:
             "accuracy": [accuracy["low"], accuracy["high"]] if accuracy else None,
             "estimate": accuracy.get("share"),
             "accuracy_of": accuracy.get("of") or (batch and batch.subject) or None,
-            "checked": batch.checked if batch else 0,
+            "checked": batch.answered if batch else 0,
             "waiting": self.waiting,
             "alarm": bool(batch and batch.alarmed_at),
             "new_topics": [topic_as_json(topic) for topic in self.topics],

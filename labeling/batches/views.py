@@ -86,7 +86,7 @@ def _with_examples(project: Project, shown: list[Topic]) -> list[tuple[Topic, st
 def _chart(project: Project) -> dict[str, Any] | None:
     """Batches are numbered as in the table."""
     files = project.files.filter(is_complete=True, stored__gt=0).order_by("pk")
-    rows = enumerate(files.values_list("batch__right", "batch__checked", "batch__low", "batch__high"), 1)
+    rows = enumerate(files.values_list("batch__right", "batch__answered", "batch__low", "batch__high"), 1)
     points = [
         (number, min(max(right / checked, low), high), low, high)
         for number, (right, checked, low, high) in rows

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import bdtrc
 
 from inference.calibration.outcomes import estimate
 from labeling.core.sampled_share import Outcome, Sample
@@ -22,7 +23,10 @@ def floor_of(earlier: Sequence[tuple[int, int]]) -> float | None:
 
 
 def is_alarming(sample: Sample, floor: float) -> bool:
-    return sample.rules_out_rate(floor, FALSE_ALARM)
+    """By the random draws, or because more errors have come to light than the whole batch should hold."""
+    wrong = sample.outcomes.count(Outcome.WRONG)
+    is_too_many = wrong > 0 and bdtrc(wrong - 1, sample.population, 1 - floor) < FALSE_ALARM / 10
+    return bool(is_too_many) or sample.rules_out_rate(floor, FALSE_ALARM)
 
 
 def checks_wanted(sample: Sample, floor: float, wanted: int) -> int:

@@ -75,7 +75,11 @@ def test_a_skip_a_removal_and_a_withdrawal_leave_the_interval_true(project, owne
     skip(project, owner, ticket.sentence)
     answer_checks(project, owner)
     skipped, whole = batches()
-    assert skipped["checked"] >= 30 and skipped["accuracy"][0] < whole["accuracy"][0]
+    assert (
+        skipped["checked"] >= 29
+        and skipped["estimate"] == 1
+        and skipped["accuracy"][0] < whole["accuracy"][0]
+    )
     assert skipped["accuracy"][1] == 1
     theirs = project.answers.filter(sentence__document__file=whole["id"])
     withdraw_answers(project, theirs)

@@ -33,6 +33,13 @@ def test_a_whole_population_is_known_exactly_and_a_skip_could_be_either():
     assert (skipped.at_least(1e-6), skipped.at_most(1e-6)) == pytest.approx((0.7, 0.9))
 
 
+def test_errors_found_outside_the_draws_raise_an_alarm_once_they_are_too_many():
+    def is_alarming(wrong):
+        return alarms.is_alarming(Sample([WAITING, *[WRONG] * wrong], 100), floor=0.9)
+
+    assert is_alarming(25) and not is_alarming(18)
+
+
 def test_easy_checks_behind_a_late_one_are_no_draws():
     assert Sample([RIGHT] * 40, 1000).at_least(0.025) > 0.85
     assert Sample([WAITING] + [RIGHT] * 40, 1000).at_least(0.025) == pytest.approx(0.04)
