@@ -28,7 +28,7 @@ PAGES = {
         mistakes people agreement gold model sources changes
         calibration prompting cascade guard hunts export redaction labels
         remove-label guidelines my-flags promise add-documents team overlap paid settings
-        webhooks webhook-hosts remove-file remove-document?id=2""",
+        webhooks remove-file remove-document?id=2""",
     "full": """home annotate browse?search=rome edit history bulk-label assign disputes flags my-flags
         mistakes people withdraw agreement gold model prompting labels guidelines?q=Paris promise team paid
         visit convert""",
@@ -40,7 +40,7 @@ PAGES = {
     "checked": "home sources changes model export",
     "compared": "calibration cascade guard",
     "prompted": "prompting",
-    "asked_for_spans": "prompting patterns endpoints endpoint",
+    "asked_for_spans": "prompting patterns endpoints endpoint webhook-hosts",
     "certified": "home annotate export certificate release batches",
     "auditing": "home annotate export promise",
     "several": "annotate browse model onnx",
