@@ -37,14 +37,13 @@ def _parts(corpora: Corpora, predictor: Predictor) -> Iterator[Trial]:
 
 
 def _after_checks(corpora: Corpora, predictor: Predictor, rng: np.random.Generator) -> Trial:
-    is_checked = rng.permutation(len(corpora.realec.encoded.ids)) < CHECKED
+    count = min(CHECKED, len(corpora.realec.encoded.ids) // 2)
+    is_checked = rng.permutation(len(corpora.realec.encoded.ids)) < count
     checked, first = corpora.realec.take(is_checked), corpora.calibration.encoded.ids.max() + 10**6
-    checked = replace(checked, encoded=replace(checked.encoded, ids=first + np.arange(CHECKED)))
+    checked = replace(checked, encoded=replace(checked.encoded, ids=first + np.arange(count)))
     sample, files = joined(corpora.calibration, checked), dict.fromkeys(checked.encoded.ids.tolist(), 1)
     again = Predictor.calibrate(predictor.layer, predictor.support, predictor.blend, sample, rng, files=files)
-    return _suited(
-        f"After {CHECKED} checks", f"The rest of {REALEC}", again, corpora.realec.take(~is_checked)
-    )
+    return _suited(f"After {count} checks", f"The rest of {REALEC}", again, corpora.realec.take(~is_checked))
 
 
 def _suited(way: str, name: str, predictor: Predictor, test: Labelled) -> Trial:

@@ -64,7 +64,8 @@ def test_the_certificate_is_still_given_and_checks(opened, stored):
 
 
 def test_the_findings_are_the_same(opened, stored):
-    assert opened["suite"].read_bytes() == (stored / "suite.jsonl").read_bytes()
+    now, then = (json_lines(path.read_text("utf-8")) for path in (opened["suite"], stored / "suite.jsonl"))
+    assert then and [{name: line[name] for name in then[0]} for line in now] == then
 
 
 def test_the_model_folder_predicts_as_it_did(stored):

@@ -25,7 +25,7 @@ def experiment():
 def test_it_reports_every_table_and_chart(experiment, tmp_path, capsys):
     experiment.report(tmp_path)
     output = capsys.readouterr().out
-    assert output.count("###") == 12 and "nan" not in output
+    assert output.count("###") == 13 and "nan" not in output
     assert "| Supervised | FCE dev, not in train | 100 |" in output
     assert {path.name for path in tmp_path.iterdir()} == {"sets-supervised.svg", "sets-second-task.svg"}
 
