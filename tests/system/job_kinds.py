@@ -321,4 +321,4 @@ def fix_model():
     claims.decide(step, "confirmed")
     hunts.request_fix(hunt)
     yield
-    assert hunt.fixes.latest("pk").report["added"]["count"] == 1
+    assert hunt.fixes.latest("pk").report["answers"]["errors"] == 1
