@@ -15,7 +15,8 @@ from leadline import __version__
 
 COMMANDS = {
     "The site": "up web worker backup restore token migrate changepassword",
-    "Datasets": "import export discover batches convert changes certificate check_certificate simulate_labeling",
+    "Datasets": "import export discover batches convert changes simulate_labeling",
+    "Certificates": "certificate check_certificate",
     "Models": "fit predict export_model calibrate sources use_model patterns prompt cascade guard",
     "Hunts": "start_hunt export_findings check_findings compare_models correct_predictions simulate_hunt",
 }
