@@ -42,6 +42,7 @@ class Installation:
             "CELERY_BROKER_URL": f"redis://127.0.0.1:{self.broker_port}/0",
             "LEADLINE_S3_PREFIX": name,
             "LEADLINE_SECRET_KEY": name * 2,
+            "LEADLINE_ENCRYPTION_KEY": name * 3,
         }
 
     def manage(self, *arguments):

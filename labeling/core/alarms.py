@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import bdtrc
 
 from inference.calibration.outcomes import estimate
 from labeling.core.sampled_share import Outcome, Sample
@@ -25,8 +24,17 @@ def floor_of(earlier: Sequence[tuple[int, int]]) -> float | None:
 def is_alarming(sample: Sample, floor: float) -> bool:
     """By the random draws, or because more errors have come to light than the whole batch should hold."""
     wrong = sample.outcomes.count(Outcome.WRONG)
-    is_too_many = wrong > 0 and bdtrc(wrong - 1, sample.population, 1 - floor) < FALSE_ALARM / 10
-    return bool(is_too_many) or sample.rules_out_rate(floor, FALSE_ALARM)
+    is_too_many = _chance_of_so_many(wrong, sample.population, 1 - floor) < FALSE_ALARM / 10
+    return is_too_many or sample.rules_out_rate(floor, FALSE_ALARM)
+
+
+def _chance_of_so_many(count: int, among: int, rate: float) -> float:
+    """The binomial's upper tail. Pages call this, and do not load scipy."""
+    if not count or not 0 < rate < 1:
+        return 1.0
+    fewer = np.arange(count)
+    ways = np.concatenate([[0], np.log((among - fewer[:-1]) / fewer[1:]).cumsum()])
+    return float(1 - np.exp(ways + fewer * np.log(rate) + (among - fewer) * np.log1p(-rate)).sum())
 
 
 def checks_wanted(sample: Sample, floor: float, wanted: int) -> int:

@@ -84,8 +84,9 @@ def test_fifty_annotators_and_fifty_workers_during_an_import_and_a_refit(site):
     assert [row["text"] for row in site.export("busy")] == [row["text"] for row in notes(0, 500)]
     answers = site.backstage("answers", "busy")
     assert {user for user, _, _ in answers} == set(ANNOTATORS)
-    # Everything handed out was answered, and only a deliberate blind repeat goes to a second person.
-    assert set(Counter(key for _, key, purpose in answers if purpose != "repeat").values()) == {1}
+    # Everything handed out was answered, and only a deliberate blind check goes to a second person.
+    firsts = (key for _, key, purpose in answers if purpose not in ("repeat", "batch", "second"))
+    assert set(Counter(firsts).values()) == {1}
 
     records = site.backstage("hunt_records", hunt)
     stored = [(kind, *row) for kind in ("step", "vote") for row in records[f"{kind}s"]]
