@@ -16,7 +16,7 @@ from labeling.changes import set_promise
 from tests.shortcuts import exported, json_lines, run
 from tests.texts import tagged_rows
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.one_machine]
 LABELS = ["red", "green", "blue"]
 
 
@@ -85,7 +85,6 @@ def test_words_end_certified_across_a_documents_sentences(make_project, jsonl):
     assert len(line["intervals"]) == len(line["abstained"]) == len(rows[0]["words"])
 
 
-@pytest.mark.one_machine  # with S3, the damaged copy would be fetched again
 def test_predict_calibrates_what_the_file_brings(make_project, jsonl):
     project = make_project(outside_rows(1600))
     run("use_model", "test", "imported")

@@ -12,6 +12,8 @@ from tests.texts import topic_rows
 
 URL = "/p/test/model/"
 
+pytestmark = pytest.mark.one_machine
+
 
 @pytest.fixture(autouse=True)
 def as_owner(client, owner):

@@ -17,7 +17,7 @@ from labeling.rounds.advancing import advance
 from tests.shortcuts import answer, exported, json_lines, run
 from tests.texts import tagged_rows, topic_rows
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.one_machine]
 
 
 def test_predict_gives_an_entry_for_every_word_however_long_the_text(make_project, jsonl):

@@ -16,7 +16,7 @@ from tests.labeling.audited import certificate
 from tests.labeling.letters import FILLER, LETTERS, marked
 from tests.shortcuts import answer, exported, json_lines, run
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.one_machine]
 API = "/api/projects/test/"
 
 

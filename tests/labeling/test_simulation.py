@@ -21,7 +21,7 @@ from tests.shortcuts import answer, exported, json_lines, run
 from tests.tasks import nested
 from tests.texts import tagged_rows, topic_rows
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.one_machine]
 
 
 def test_a_words_project_ends_certified_and_true(make_project, jsonl, owner, client):
@@ -83,7 +83,6 @@ def test_a_project_is_planned_when_all_that_is_left_is_assigned(make_project, ow
     assert (Status(project).left, project.audits.count()) == (2, 0)
 
 
-@pytest.mark.one_machine
 @pytest.mark.parametrize("strategy", ["depth", "uncertainty", "exact-depth", "random"])
 def test_a_task_that_cannot_be_learnt_is_labelled_in_full_and_certified(make_project, jsonl, strategy):
     rows = [{"text": f"entry {n}", "label": "ab"[n * n % 7 % 2]} for n in range(120)]
@@ -94,7 +93,6 @@ def test_a_task_that_cannot_be_learnt_is_labelled_in_full_and_certified(make_pro
     assert [row["label"] for row in exported(project)] == [row["label"] for row in rows]
 
 
-@pytest.mark.one_machine
 @pytest.mark.parametrize("is_learnable", [True, False])
 def test_home_says_early_when_nothing_can_be_saved(make_project, owner, client, is_learnable):
     rng, rows = random.Random(0), topic_rows(600)
@@ -110,7 +108,6 @@ def test_home_says_early_when_nothing_can_be_saved(make_project, owner, client, 
     assert ("Expect to save little" in client.get("/p/test/").text) != is_learnable
 
 
-@pytest.mark.one_machine
 def test_slips_are_noticed_asked_again_of_others_and_kept_out_of_the_export(make_project, jsonl):
     rows = topic_rows(400)
     project = make_project(rows, unlabeled=True)
@@ -144,7 +141,6 @@ def test_people_keep_guesses_if_blind_checks_overturn_what_they_kept(make_projec
     assert Reliability(project, scheme_of(project)).keeps_guesses == keeps
 
 
-@pytest.mark.one_machine
 def test_a_words_export_keeps_the_promise_when_people_keep_every_guess(make_project, jsonl):
     rng, rows = random.Random(0), tagged_rows(700)
     for row in rows:  # no model can learn these

@@ -15,6 +15,8 @@ from labeling.models import Promise, is_auditing
 from tests.outputs import toy
 from tests.shortcuts import answer, exported, json_lines, run
 
+pytestmark = pytest.mark.one_machine
+
 
 @pytest.fixture
 def brief_training(monkeypatch):
@@ -109,7 +111,6 @@ def test_a_cancelled_fit_leaves_nothing(make_pairs, brief_training, when):
     assert (current_model(project), networks(project)) == (None, set())
 
 
-@pytest.mark.one_machine
 def test_damaged_weights_are_reported_and_the_next_refit_replaces_them(make_pairs, brief_training):
     project = make_pairs(toy.rows(40))
     model = kind.train(project, silent)

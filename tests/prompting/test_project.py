@@ -31,7 +31,7 @@ from labeling.simulation import Annotators, simulate
 from tests.prompting.helpers import BAD, GOOD, INSTRUCTION, completion, knowing, reviews, truth_of
 from tests.shortcuts import exported, json_lines, run
 
-pytestmark = pytest.mark.usefixtures("jobs_inline")
+pytestmark = [pytest.mark.usefixtures("jobs_inline"), pytest.mark.one_machine]
 
 
 def started(project):

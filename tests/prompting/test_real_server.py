@@ -24,6 +24,8 @@ FILES = [
     "tokenizer_config.json",
 ]
 
+pytestmark = pytest.mark.one_machine
+
 
 @pytest.fixture
 def served():
