@@ -25,10 +25,10 @@ def case_at(hunt: Hunt, sentence: Sentence, word: int | None) -> Case:
     return Case(sentence.text, (start, end))
 
 
-def sample_of(hunt: Hunt, word: int | None = None) -> list[Case]:
+def sample_of(hunt: Hunt) -> list[Case]:
     """A random few of the project's items, to show what is ordinary."""
     sentences = hunt.project.sentences.filter(size__gt=0).select_related("document").order_by("lot")
-    return [case_at(hunt, sentence, word) for sentence in sentences[:SAMPLED_ITEMS]]
+    return [case_at(hunt, sentence, None) for sentence in sentences[:SAMPLED_ITEMS]]
 
 
 def case_of(hunt: Hunt, candidate: Candidate) -> Case:
