@@ -131,3 +131,12 @@ def _select(
                 f'SELECT {columns} FROM {model._meta.db_table} WHERE {within}"{column}" IN ({marks})', some
             )
             yield from cursor.fetchall()
+
+
+def keys_of(documents: Sequence[int]) -> list[str]:
+    """The ids that users know these documents by, in the same order. A removed document is left out."""
+    keys: dict[int, str] = {}
+    for first in range(0, len(documents), VALUES_A_QUERY):
+        part = Document.objects.filter(pk__in=documents[first : first + VALUES_A_QUERY])
+        keys.update(part.values_list("pk", "key"))
+    return [keys[pk] for pk in documents if pk in keys]

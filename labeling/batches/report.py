@@ -9,7 +9,8 @@ from typing import Any
 import orjson
 from django.db.models import Prefetch, QuerySet
 
-from corpus.models import Document, Project, SourceFile
+from corpus.identity import keys_of
+from corpus.models import Project, SourceFile
 from jobs.errors import Refusal
 from labeling.audits import certifying
 from labeling.batches.measuring import measure
@@ -22,7 +23,6 @@ from labeling.models import Release
 from labeling.queue.pacing import advance_soon, keep_moving
 
 RELEASED = "release"
-AT_ONCE = 5000
 
 
 def bring_up_to_date(project: Project) -> None:
@@ -128,15 +128,10 @@ def releases_of(project: Project) -> list[Release]:
 
 
 def topic_as_json(topic: Topic) -> dict[str, Any]:
-    keys: dict[int, str] = {}
-    for first in range(0, len(topic.documents), AT_ONCE):
-        keys.update(
-            Document.objects.filter(pk__in=topic.documents[first : first + AT_ONCE]).values_list("pk", "key")
-        )
     return {
         "id": topic.pk,
         "name": topic.name,
-        "documents": [keys[pk] for pk in topic.documents if pk in keys],
+        "documents": keys_of(topic.documents),
         "label": topic.label.name if topic.label and not topic.label.is_removed else None,
         "dismissed": topic.is_dismissed,
     }

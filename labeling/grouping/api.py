@@ -9,6 +9,7 @@ from rest_framework.response import Response
 
 from corpus.access import project_view
 from corpus.api import validated
+from corpus.identity import keys_of
 from corpus.labels import LONGEST_NAME
 from corpus.models import Member, Project, Role
 from jobs.errors import Conflict
@@ -87,7 +88,7 @@ def group(request: Request, member: Member, group_id: int) -> Response:
     """A group with its documents' ids, the most typical first. Rename it, drop it or bring it back."""
     project, found = member.project, _group(member.project, group_id)
     if request.method == "GET":
-        return Response(_described(found) | {"documents": next(groups.keys_of([found]))})
+        return Response(_described(found) | {"documents": keys_of(found.documents)})
     given = validated(GroupChangeSerializer, request)
     if "name" in given:
         groups.rename(project, {group_id: given["name"]})

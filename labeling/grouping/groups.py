@@ -105,15 +105,6 @@ def samples_of(groups: Sequence[Group]) -> list[list[str]]:
     return [list(dict.fromkeys(short[pk].strip() for pk in some if pk in short)) for some in chosen]
 
 
-def keys_of(groups: Sequence[Group]) -> Iterator[list[str]]:
-    """The ids that users know each group's documents by, the most typical first."""
-    for group in groups:
-        ids, keys = group.documents, dict[int, str]()
-        for first in range(0, len(ids), AT_ONCE):
-            keys.update(Document.objects.filter(pk__in=ids[first : first + AT_ONCE]).values_list("pk", "key"))
-        yield [keys[pk] for pk in ids if pk in keys]
-
-
 @contextmanager
 def _changing(project: Project, ids: Collection[int], *states: str) -> Iterator[list[Group]]:
     """Those groups, under the project's lock, if they still are in one of these states."""

@@ -2,6 +2,7 @@ import json
 from argparse import ArgumentParser
 from typing import Any
 
+from corpus.identity import keys_of
 from corpus.projects import find_project
 from corpus.tasks import task_of
 from jobs.commands import LeadlineCommand
@@ -37,5 +38,6 @@ class Command(LeadlineCommand):
             change = f" {project.name} now takes one label for each document." * had_words
             self.note(f"Accepted {len(waiting):,} group{'s' * (len(waiting) > 1)} as labels.{change}")
         listed = [group for group in groups.current(project) if group.state != DROPPED]
-        for group, keys in zip(listed, groups.keys_of(listed), strict=True):
+        for group in listed:
+            keys = keys_of(group.documents)
             self.stdout.write(json.dumps({"name": group.name, "documents": keys}, ensure_ascii=False))
